@@ -12,7 +12,7 @@ _NUMBERS = {
     "compliance_mm_per_kn": "take this much give of the machine off the stroke",
     "adiabatic_rate": "for --heating computed: the rate (1/s) from which no heat is lost (10)",
 }
-_OTHERS = ("strain", "measures", "loading", "select", "exclude", "heating")
+_OTHERS = ("strain", "measures", "loading", "select", "exclude", "heating", "layout")
 
 
 def add_header_arguments(parser: argparse._ActionsContainer) -> None:
@@ -32,10 +32,14 @@ def add_header_arguments(parser: argparse._ActionsContainer) -> None:
         metavar="QUANTITY=UNIT",
         help="the unit of a column whose header gives none: temperature=C, stress=MPa",
     )
+    parser.add_argument(
+        "--encoding", metavar="NAME", help="of text files, where it is detected wrongly: cp1252"
+    )
 
 
 def header_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    return {"columns": dict(arguments.column), "units": dict(arguments.unit)}
+    named = {"columns": dict(arguments.column), "units": dict(arguments.unit)}
+    return named | ({"encoding": arguments.encoding} if arguments.encoding else {})
 
 
 def add_data_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,6 +48,9 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     )
     reading = parser.add_argument_group("reading lab files")
     add_header_arguments(reading)
+    reading.add_argument(
+        "--layout", metavar="FILE.toml", help="an edited layout file, from `flowstress read`"
+    )
     reading.add_argument(
         "--strain",
         choices=["total", "plastic"],

@@ -20,7 +20,6 @@ from flowstress.training.curves.notes import counted, some, spanned
 from flowstress.training.curves.options import DataOptions
 from flowstress.training.curves.readers.conditions import to_test
 from flowstress.training.curves.readers.files import LabFiles
-from flowstress.training.curves.readers.headers import Headers
 from flowstress.training.curves.selection import of_one_material, without_copies, without_excluded
 
 __all__ = ["CurveSet", "Data", "DataOptions", "data_paths", "load_curves"]
@@ -43,6 +42,8 @@ class CurveSet:
 
     The heating correction takes its slope from neighbouring curves, which must not be held out.
     """
+    files: LabFiles | None = None
+    """What the files held, and how they were laid out."""
 
 
 def data_paths(data: Data) -> list[Path]:
@@ -51,7 +52,7 @@ def data_paths(data: Data) -> list[Path]:
 
 def load_curves(data: Data, properties: Mapping[str, Property], options: DataOptions) -> CurveSet:
     """Read, clean, correct and check the curves, which come in order of temperature and rate."""
-    files = LabFiles.read(data_paths(data), Headers(options.columns, options.units))
+    files = LabFiles.read(data_paths(data), options)
     remarks: set[str] = set()
     recordings = of_one_material(files.recordings, options.select)
     tests, grid_notes = on_grid([to_test(recording, options, remarks) for recording in recordings])
@@ -103,7 +104,7 @@ def load_curves(data: Data, properties: Mapping[str, Property], options: DataOpt
         "flags": [{"kind": flag.kind, "text": flag.text} for flag in flags],
         "assumptions": assumptions(curves, options),
     }
-    return CurveSet(curves, notes, provenance, flags, left_out, correct_only)
+    return CurveSet(curves, notes, provenance, flags, left_out, correct_only, files)
 
 
 def _flow_curve(test: Test, properties: Mapping[str, Property], options: DataOptions) -> Curve:
@@ -167,5 +168,6 @@ def _given(options: DataOptions) -> dict[str, Any]:
         "units": dict(options.units),
         "exclude": list(options.exclude),
     }
+    del given["layout"]  # A path of this machine; the file itself is among those that were read.
     defaults = {**dataclasses.asdict(DataOptions()), "exclude": []}
     return {name: value for name, value in given.items() if value != defaults[name]}

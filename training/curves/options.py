@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from flowstress.plugin import FlowstressError
+from flowstress.plugin.files import PathLike
 
 _CHOICES = {
     "strain": ("total", "plastic"),
@@ -32,6 +33,10 @@ class DataOptions:
     """A quantity's header, or its column's number from 1, or "none" to ignore it."""
     units: Mapping[str, str] = field(default_factory=dict)
     """A quantity's unit, where its header gives none."""
+    layout: PathLike | None = None
+    """A file that says where the quantities stand, as `flowstress read` writes one."""
+    encoding: str | None = None
+    """That of text files, where it is detected wrongly."""
     measures: str | None = None
     """"true" or "engineering", where the headers do not say."""
     loading: str | None = None

@@ -7,6 +7,7 @@ from pathlib import Path
 from flowstress.plugin import FlowstressError
 from flowstress.plugin.files import check_size
 from flowstress.training.curves.notes import some
+from flowstress.training.curves.options import DataOptions
 from flowstress.training.curves.readers.headers import Headers
 from flowstress.training.curves.readers.listing import DATA_SUFFIXES, Listing, is_listing
 from flowstress.training.curves.readers.long_table import curve_columns, recordings_of_table
@@ -46,7 +47,8 @@ class LabFiles:
     _incomplete_rows: int = 0
 
     @classmethod
-    def read(cls, paths: list[Path], headers: Headers) -> "LabFiles":
+    def read(cls, paths: list[Path], options: DataOptions) -> "LabFiles":
+        headers = Headers(options.columns, options.units)
         files, repeated = cls(headers), []
         for given in paths:
             for path in _files_in(given) if given.is_dir() else [given]:

@@ -42,6 +42,8 @@ class Column:
     measure: str = ""
     rank: int = 0
     place: str = ""
+    loading: str = ""
+    """"tension" or "compression", where the header says so."""
 
     @property
     def has_unit(self) -> bool:
