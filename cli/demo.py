@@ -9,7 +9,7 @@ from pathlib import Path
 
 from flowstress.cli.main import main as flowstress
 from flowstress.plugin import Law
-from flowstress.plugin.files import write_text
+from flowstress.plugin.outputs import write_text
 from flowstress.plugin.units import ZERO_CELSIUS
 from flowstress.training.synthetic import write_synthetic_curves
 

@@ -16,7 +16,8 @@ from flowstress.export.checks.comparison import Comparison
 from flowstress.export.common.job import SHARED_OPTIONS, Job
 from flowstress.export.common.units import Units
 from flowstress.plugin import FlowstressError, Law, load_properties
-from flowstress.plugin.files import PathLike, refuse_overwriting, replacing
+from flowstress.plugin.files import PathLike
+from flowstress.plugin.outputs import refuse_overwriting, replacing
 
 __all__ = ["TARGETS", "Comparison", "Export", "check", "export"]
 

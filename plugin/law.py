@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from flowstress.plugin import _core
 from flowstress.plugin.band import Band
 from flowstress.plugin.errors import FlowstressError
-from flowstress.plugin.files import MEGABYTE, PathLike, read_text, write_text
+from flowstress.plugin.files import MEGABYTE, PathLike, read_text
+from flowstress.plugin.outputs import write_text
 from flowstress.plugin.properties import PROPERTY_UNITS, Property
 from flowstress.plugin.threads import thread_count
 

@@ -16,7 +16,7 @@ MAY_IMPORT = {
 ONLY_UNDER = {
     "torch": ("training/",),
     "dolfinx": ("plugin/fem/", "fem_examples/"),
-    "matplotlib": ("cli/",),
+    "matplotlib": ("cli/", "plugin/page.py", "fem_examples/reports/"),
 }
 
 

@@ -6,10 +6,10 @@ from importlib.resources import files
 
 import numpy as np
 
-from flowstress.cli.reports.page import new_figure, save_figure
-from flowstress.cli.reports.sections import draw_field
 from flowstress.fem_examples import simulate
+from flowstress.fem_examples.reports.sections import draw_field
 from flowstress.plugin import Law
+from flowstress.plugin.page import new_figure, save_figure
 from flowstress.training.curves.loading import DataOptions, load_curves
 
 figure, (left, right) = new_figure(1, 2, (4.6, 2.7), width_ratios=(1, 1.3))

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from flowstress.plugin import Law
-from flowstress.plugin.files import PathLike, write_text
+from flowstress.plugin.files import PathLike
+from flowstress.plugin.outputs import write_text
 
 
 def write_synthetic_curves(

@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from flowstress.cli.reports import estimate as report
     from flowstress.plugin import FlowstressError, Law
-    from flowstress.plugin.files import refuse_overwriting
+    from flowstress.plugin.outputs import refuse_overwriting
     from flowstress.training import design as api
     from flowstress.training.design.handover import taylor_case_path
     from flowstress.training.design.results import SUMMARY

@@ -6,7 +6,7 @@ from pathlib import Path
 from flowstress.cli.commands.data_options import add_data_arguments, data_options
 from flowstress.cli.commands.dynamic_options import add_dynamic_arguments, dynamic_options
 from flowstress.plugin import FlowstressError
-from flowstress.plugin.files import refuse_overwriting
+from flowstress.plugin.outputs import refuse_overwriting
 from flowstress.plugin.properties import preset_names
 
 

@@ -31,9 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from flowstress.cli.reports import processing_map as report
-    from flowstress.cli.reports.page import Page, save_figure
     from flowstress.plugin import FlowstressError, Law
-    from flowstress.plugin.files import refuse_overwriting
+    from flowstress.plugin.outputs import refuse_overwriting
+    from flowstress.plugin.page import Page, save_figure
     from flowstress.plugin.processing_map import map_grid
     from flowstress.plugin.units import ZERO_CELSIUS
 
@@ -73,7 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _write_table(maps: "ProcessingMap", path: Path) -> None:
     import numpy as np
 
-    from flowstress.plugin.files import replacing
+    from flowstress.plugin.outputs import replacing
 
     columns = {
         "temperature_K": maps.temperature,

@@ -35,7 +35,9 @@ def run(arguments: argparse.Namespace) -> int:
     if rank == 0:
         if (resumed := results.summary["resumed_at_s"]) is not None:
             print(f"Resumed an interrupted run from {resumed:.4g} s.")
-        report = importlib.import_module(f"flowstress.cli.reports.{results.summary['kind']}")
+        report = importlib.import_module(
+            f"flowstress.fem_examples.reports.{results.summary['kind']}"
+        )
         path = results.folder / "report.html"
         report.build(results).save(path)
         print(report.headline(results.summary))

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from flowstress.cli.commands.data_options import add_data_arguments, data_options
-from flowstress.plugin.files import refuse_overwriting
+from flowstress.plugin.outputs import refuse_overwriting
 from flowstress.training.study import CONTENDERS, study
 from flowstress.training.validation import EDGES
 

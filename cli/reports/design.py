@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from flowstress.cli.reports import design_front, design_models
-from flowstress.cli.reports.page import Page
+from flowstress.plugin.page import Page
 from flowstress.plugin.units import ZERO_CELSIUS
 from flowstress.training.design import Candidate, Design
 from flowstress.training.design.headers import UNITS

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from flowstress.cli.reports.page import new_figure
+from flowstress.plugin.page import new_figure
 from flowstress.plugin.units import ZERO_CELSIUS
 from flowstress.training.design import Design
 from flowstress.training.design.composition import as_weights

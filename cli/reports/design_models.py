@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from flowstress.cli.reports.page import literal, new_figure
+from flowstress.plugin.page import literal, new_figure
 from flowstress.training.design.dataset import features
 from flowstress.training.design.headers import UNITS
 from flowstress.training.design.results import PropertyResult

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from flowstress.cli.reports.page import Page, new_panels
+from flowstress.plugin.page import Page, new_panels
 from flowstress.plugin.units import ZERO_CELSIUS
 from flowstress.training.curves.curve import BAR_RATE, Curve
 from flowstress.training.dynamic import ClosedFormFit

@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from flowstress.cli.reports.page import Page, literal, new_figure
 from flowstress.plugin import Law
+from flowstress.plugin.page import Page, literal, new_figure
 from flowstress.plugin.properties import PROPERTY_UNITS
 from flowstress.training.dynamic import adiabatic_curve
 

@@ -6,8 +6,8 @@ from matplotlib.figure import Figure
 
 from flowstress.cli.reports.curves import add_curves
 from flowstress.cli.reports.dynamic import add_closed_form
-from flowstress.cli.reports.page import Page, new_figure, new_panels
 from flowstress.plugin import Law
+from flowstress.plugin.page import Page, new_figure, new_panels
 from flowstress.plugin.units import ZERO_CELSIUS
 from flowstress.training.curves.curve import Curve
 from flowstress.training.fitting import Fit

@@ -5,8 +5,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import MaxNLocator
 
-from flowstress.cli.reports.page import new_panels
 from flowstress.plugin import Law
+from flowstress.plugin.page import new_panels
 from flowstress.plugin.processing_map import ProcessingMap, map_grid
 from flowstress.plugin.units import ZERO_CELSIUS
 

@@ -3,8 +3,8 @@
 import math
 
 from flowstress.cli.reports import study_data, study_models
-from flowstress.cli.reports.page import Page
 from flowstress.plugin import FlowstressError
+from flowstress.plugin.page import Page
 from flowstress.training.models.paper_recipe.prior import calibrate_prior
 from flowstress.training.study import CONTENDERS, Outcome, Study
 

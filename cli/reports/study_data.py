@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from flowstress.cli.reports.page import new_figure
+from flowstress.plugin.page import new_figure
 from flowstress.plugin.units import ZERO_CELSIUS
 from flowstress.training.curves.curve import Curve
 from flowstress.training.models.paper_recipe.prior import PaperArrhenius

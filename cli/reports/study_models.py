@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from flowstress.cli.reports.page import new_panels
 from flowstress.cli.reports.study_data import PART_COLOURS
+from flowstress.plugin.page import new_panels
 from flowstress.plugin.units import ZERO_CELSIUS
 from flowstress.training.study import CONTENDERS, Outcome, Study
 from flowstress.training.study.metrics import Metrics

@@ -11,7 +11,7 @@ import numpy as np
 
 from flowstress.fem_examples.common.shapes import CELL_TYPES, Shape
 from flowstress.plugin import FlowstressError
-from flowstress.plugin.files import replacing, write_text
+from flowstress.plugin.outputs import replacing, write_text
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ import pytest
 import scipy
 from peers.upsetting import calculix_friction
 
-from flowstress.cli.reports.sections import section_figure
-from flowstress.cli.reports.upsetting import headline
 from flowstress.fem_examples import simulate
 from flowstress.fem_examples.common import shapes
 from flowstress.fem_examples.common.output import Output
+from flowstress.fem_examples.reports.sections import section_figure
+from flowstress.fem_examples.reports.upsetting import headline
 from flowstress.plugin import FlowstressError
 
 METAL = {

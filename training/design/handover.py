@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from flowstress.plugin import FlowstressError, Law, Property
-from flowstress.plugin.files import MEGABYTE, PathLike, read_text, write_text
+from flowstress.plugin.files import MEGABYTE, PathLike, read_text
+from flowstress.plugin.outputs import write_text
 from flowstress.plugin.properties import PROPERTY_UNITS
 from flowstress.training.design.composition import Alloy, alloy_name, as_weights
 from flowstress.training.design.headers import RATE, TEMPERATURE

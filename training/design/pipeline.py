@@ -8,7 +8,8 @@ import numpy as np
 from tqdm import tqdm
 
 from flowstress.plugin import FlowstressError
-from flowstress.plugin.files import PathLike, refuse_overwriting
+from flowstress.plugin.files import PathLike
+from flowstress.plugin.outputs import refuse_overwriting
 from flowstress.training.design.dataset import Dataset, assemble
 from flowstress.training.design.extra import require_packages
 from flowstress.training.design.headers import UNITS

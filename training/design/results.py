@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from flowstress.plugin.files import write_text
+from flowstress.plugin.outputs import write_text
 from flowstress.training.design.dataset import Dataset, Finding
 from flowstress.training.design.elements import SYMBOLS
 from flowstress.training.design.region import Region

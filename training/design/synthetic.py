@@ -9,7 +9,8 @@ import functools
 import numpy as np
 from scipy.optimize import minimize
 
-from flowstress.plugin.files import PathLike, write_text
+from flowstress.plugin.files import PathLike
+from flowstress.plugin.outputs import write_text
 from flowstress.training.design.composition import balanced, by_element
 from flowstress.training.design.descriptors import descriptors
 from flowstress.training.design.elements import SYMBOLS

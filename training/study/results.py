@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from flowstress.plugin.files import write_text
+from flowstress.plugin.outputs import write_text
 from flowstress.training.curves.curve import Curve
 from flowstress.training.study.metrics import Metrics, score
 from flowstress.training.study.runs import Run

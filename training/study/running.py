@@ -7,7 +7,8 @@ from typing import Any
 from tqdm import tqdm
 
 from flowstress.plugin import FlowstressError, load_properties
-from flowstress.plugin.files import PathLike, refuse_overwriting
+from flowstress.plugin.files import PathLike
+from flowstress.plugin.outputs import refuse_overwriting
 from flowstress.training.curves.loading import Data, DataOptions, data_paths, load_curves
 from flowstress.training.study.contenders import CONTENDERS, Trainer
 from flowstress.training.study.results import METRICS_FILE, PREDICTIONS_FILE, Outcome, Study

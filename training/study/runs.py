@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from flowstress.plugin import FlowstressError
-from flowstress.plugin.files import MEGABYTE, read_text, write_text
+from flowstress.plugin.files import MEGABYTE, read_text
+from flowstress.plugin.outputs import write_text
 from flowstress.training.study.contenders import Trained
 from flowstress.training.study.task import Task
 

@@ -4,7 +4,7 @@ import argparse
 
 from flowstress.cli.commands.data_options import add_data_arguments, data_options
 from flowstress.cli.reports.curves import add_curves
-from flowstress.cli.reports.page import Page
+from flowstress.plugin.page import Page
 
 
 def test_from_flags_to_report(lab):

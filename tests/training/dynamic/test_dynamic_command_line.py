@@ -4,8 +4,8 @@ import pytest
 
 from flowstress.cli.commands.dynamic_options import add_dynamic_arguments, dynamic_options
 from flowstress.cli.reports.dynamic import add_closed_form, heating_figure
-from flowstress.cli.reports.page import Page
 from flowstress.plugin import FlowstressError
+from flowstress.plugin.page import Page
 from flowstress.training.dynamic import DynamicOptions, fit_closed_form
 
 

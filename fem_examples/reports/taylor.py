@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from flowstress.cli.reports.page import Page, new_figure
-from flowstress.cli.reports.sections import add_fields, coverage_sentence
+from flowstress.fem_examples.reports.sections import add_fields, coverage_sentence
+from flowstress.plugin.page import Page, new_figure
 from flowstress.plugin.units import ZERO_CELSIUS
 
 if TYPE_CHECKING:

@@ -10,7 +10,8 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
-from flowstress.plugin.files import PathLike, replacing, write_text
+from flowstress.plugin.files import PathLike
+from flowstress.plugin.outputs import replacing, write_text
 
 _RESOLUTION = 110
 

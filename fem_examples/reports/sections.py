@@ -8,7 +8,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.tri import Triangulation
 
-from flowstress.cli.reports.page import Page, new_panels
+from flowstress.plugin.page import Page, new_panels
 from flowstress.plugin.units import ZERO_CELSIUS
 
 if TYPE_CHECKING:

@@ -1,0 +1,1 @@
+"""The HTML report of each kind of simulation. `build(results)` draws it."""
