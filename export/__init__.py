@@ -17,7 +17,7 @@ from flowstress.export.common.job import SHARED_OPTIONS, Job
 from flowstress.export.common.units import Units
 from flowstress.plugin import FlowstressError, Law, load_properties
 from flowstress.plugin.files import PathLike
-from flowstress.plugin.outputs import refuse_overwriting, replacing
+from flowstress.plugin.outputs import Outputs
 
 __all__ = ["TARGETS", "Comparison", "Export", "check", "export"]
 
@@ -47,24 +47,24 @@ class Export:
     remarks: list[str]
 
 
-def export(law: Law | PathLike, target: str, path: PathLike, **options: Any) -> Export:
+def export(
+    law: Law | PathLike, target: str, path: PathLike, *, force: bool = False, **options: Any
+) -> Export:
     """Write `law` for `target` to `path`, with its notes, card and check deck beside it.
 
     docs/exports.md lists the options. Their values are in MPa, seconds and kelvin, whatever the
     units of the export. If `path` is a folder, or a new name with no ending, the files go in it.
+    Files that are not flowstress's own are replaced only with `force`.
     """
     module, job = prepare(law, target, path, options)
+    source = None if isinstance(law, Law) else law
+    inputs = [source, options.get("material")]
+    # Whose a file is may show only beside its successor, so that test waits for the product.
+    Outputs([job.path], inputs=inputs, force=True)
     product = module.build(job)
     files = {job.path: product.content}
     files.update({job.beside(ending): text for ending, text in product.companions.items()})
-    inputs = [
-        given for given in (law, options.get("material")) if isinstance(given, str | os.PathLike)
-    ]
-    for file in files:
-        refuse_overwriting(file, *inputs)
-    for file, content in files.items():
-        with replacing(file) as temporary:
-            temporary.write_bytes(content.encode() if isinstance(content, str) else content)
+    Outputs(inputs=inputs, force=force).write(files)
     return Export(list(files), [f"Units: {job.units}.", *product.remarks])
 
 

@@ -13,7 +13,7 @@ from flowstress.plugin import _core
 from flowstress.plugin.band import Band
 from flowstress.plugin.errors import FlowstressError
 from flowstress.plugin.files import MEGABYTE, PathLike, read_text
-from flowstress.plugin.outputs import write_text
+from flowstress.plugin.outputs import write_file
 from flowstress.plugin.properties import PROPERTY_UNITS, Property
 from flowstress.plugin.threads import thread_count
 
@@ -126,8 +126,13 @@ class Law:
                 "or give values in the case's [material] table or to Law.with_properties"
             )
 
-    def save(self, path: PathLike) -> None:
-        write_text(path, _to_json(self.document))
+    def to_json(self) -> str:
+        """The text of the law file."""
+        return _to_json(self.document)
+
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write the law file. A file that is not flowstress's own is replaced only with `force`."""
+        write_file(path, self.to_json(), force=force)
 
     def evaluate(
         self,
@@ -172,7 +177,7 @@ class Law:
         return stress / factor, stress * factor
 
     def __reduce__(self) -> tuple[type, tuple[str]]:
-        return Law, (_to_json(self.document),)
+        return Law, (self.to_json(),)
 
     def __repr__(self) -> str:
         return f"<Law {self.name!r}: {self.document['flow']['kind']}>"

@@ -10,8 +10,10 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
+from flowstress.plugin.caveats import caveats
 from flowstress.plugin.files import PathLike
-from flowstress.plugin.outputs import replacing, write_text
+from flowstress.plugin.law import Law
+from flowstress.plugin.outputs import write_file
 
 _RESOLUTION = 110
 
@@ -43,15 +45,31 @@ def literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def save_figure(figure: Figure, path: PathLike) -> None:
-    with replacing(path) as temporary:
-        figure.savefig(temporary, dpi=_RESOLUTION)
+def picture(figure: Figure, kind: str = "png") -> bytes:
+    """The figure as the content of a png, pdf or svg file."""
+    content = io.BytesIO()
+    figure.savefig(content, format=kind, dpi=_RESOLUTION)
+    return content.getvalue()
 
 
 class Page:
     def __init__(self, title: str) -> None:
         self._title = title
         self._blocks: list[tuple[str, Any]] = []
+
+    def start_with(self, inputs: Iterable[tuple[str, Any]], law: Law | None = None) -> None:
+        """Put the inputs, and the law's caveats, ahead of all but the page's first warnings."""
+        opening = Page("")
+        opening.heading("Inputs")
+        opening.table(row for row in inputs if row[1] not in (None, ""))
+        if law is not None:
+            opening.heading("The law's caveats")
+            opening.bullets(caveats(law))
+        kinds = [kind for kind, _ in self._blocks]
+        first = next((i for i, kind in enumerate(kinds) if kind != "warning"), len(kinds))
+        if kinds[first : first + 1] != ["heading"]:
+            opening.heading("Results")
+        self._blocks[first:first] = opening._blocks
 
     def heading(self, text: str) -> None:
         self._blocks.append(("heading", text))
@@ -71,14 +89,16 @@ class Page:
         self._blocks.append(("table", (header, cells)))
 
     def figure(self, figure: Figure, caption: str) -> None:
-        picture = io.BytesIO()
-        figure.savefig(picture, format="png", dpi=_RESOLUTION)
-        self._blocks.append(("figure", (base64.b64encode(picture.getvalue()).decode(), caption)))
+        self._blocks.append(("figure", (base64.b64encode(picture(figure)).decode(), caption)))
 
-    def save(self, path: PathLike) -> None:
+    def html(self) -> str:
         source = (files(__package__) / "page.html").read_text(encoding="utf-8")
         template = jinja2.Template(source, autoescape=True, trim_blocks=True)
-        write_text(path, template.render(title=self._title, blocks=self._blocks))
+        return template.render(title=self._title, blocks=self._blocks)
+
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """A file that is not flowstress's own is replaced only with `force`."""
+        write_file(path, self.html(), force=force)
 
 
 def _cell(value: Any) -> str:

@@ -9,7 +9,8 @@ import numpy as np
 from flowstress.fem_examples import simulate
 from flowstress.fem_examples.reports.sections import draw_field
 from flowstress.plugin import Law
-from flowstress.plugin.page import new_figure, save_figure
+from flowstress.plugin.outputs import write_file
+from flowstress.plugin.page import new_figure, picture
 from flowstress.training.curves.loading import DataOptions, load_curves
 
 figure, (left, right) = new_figure(1, 2, (4.6, 2.7), width_ratios=(1, 1.3))
@@ -29,4 +30,4 @@ with tempfile.TemporaryDirectory() as folder:
     results = simulate(str(files("flowstress.fem_examples.cases") / "gleeble.toml"), folder)
 draw_field(right, results, "plastic_strain")
 right.set_title("Plastic strain after upsetting by 60%")
-save_figure(figure, "docs/overview.png")
+write_file("docs/overview.png", picture(figure), force=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from flowstress.plugin import Law
 from flowstress.plugin.files import PathLike
-from flowstress.plugin.outputs import write_text
+from flowstress.plugin.outputs import write_file
 
 
 def write_synthetic_curves(
@@ -19,6 +19,7 @@ def write_synthetic_curves(
     strain: float = 0.6,
     noise: float = 0.01,
     seed: int = 0,
+    force: bool = False,
 ) -> None:
     """A plain table of total strain, with an elastic rise, at these temperatures (K) and rates.
 
@@ -36,4 +37,4 @@ def write_synthetic_curves(
         stress *= generator.normal(1.0, noise, len(stress))
         rows = zip(total, stress, strict=True)
         lines += [f"{temperature:g},{rate:g},{point[0]:.6g},{point[1]:.6g}" for point in rows]
-    write_text(path, "\n".join(lines) + "\n")
+    write_file(path, "\n".join(lines) + "\n", force=force)

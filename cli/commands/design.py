@@ -9,7 +9,10 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from flowstress.cli.commands.output_options import add_output_arguments
+
 if TYPE_CHECKING:
+    from flowstress.plugin.outputs import Outputs
     from flowstress.training.design import Design
 
 _EXAMPLE = "synthetic"
@@ -22,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="TABLE",
         help=f"CSV or Excel files, or the word {_EXAMPLE} for an invented example",
     )
-    parser.add_argument("-o", "--output", required=True, metavar="DIR")
+    add_output_arguments(parser, "DIR")
     parser.add_argument("--database", metavar="FILE.tdb", help="for phases, transus and melting")
     parser.add_argument("--threads", type=int, metavar="N", help="by default, one a core")
 
@@ -75,8 +78,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from flowstress.plugin.outputs import Outputs
     from flowstress.plugin.units import ZERO_CELSIUS
     from flowstress.training import design as api
+    from flowstress.training.design.results import PARETO, REPORT, SUMMARY
 
     folder, tables = Path(arguments.output), arguments.tables
     if arguments.temperature_C is not None:
@@ -92,6 +97,11 @@ def run(arguments: argparse.Namespace) -> int:
         mo_coefficients=dict(arguments.mo_coefficient),
         al_coefficients=dict(arguments.al_coefficient),
     )
+    outputs = Outputs(
+        [folder / name for name in (SUMMARY, PARETO, REPORT)],
+        inputs=[*tables, arguments.database],
+        force=arguments.force,
+    )
     if [name.lower() for name in tables] == [_EXAMPLE] and not Path(tables[0]).is_file():
         tables = [folder / "synthetic-alloys.csv"]
         if not tables[0].exists():
@@ -105,19 +115,19 @@ def run(arguments: argparse.Namespace) -> int:
         database=arguments.database,
         threads=arguments.threads,
         progress=True,
+        force=arguments.force,
     )
-    _report(result, folder)
+    _report(result, folder / REPORT, outputs)
     return 0
 
 
-def _report(result: "Design", folder: Path) -> None:
+def _report(result: "Design", path: Path, outputs: "Outputs") -> None:
     from flowstress.cli.reports import design as report
-    from flowstress.training.design.results import REPORT
 
-    report.build(result).save(folder / REPORT)
+    outputs.write({path: report.build(result).html()})
     for warning in result.warnings:
         print(f"flowstress: warning: {warning}", file=sys.stderr)
-    print(*report.headlines(result), f"Report: {folder / REPORT}", sep="\n")
+    print(*report.headlines(result), f"Report: {path}", sep="\n")
 
 
 def _options(kind: Any, arguments: argparse.Namespace, **others: Any) -> Any:

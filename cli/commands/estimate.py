@@ -8,6 +8,8 @@ import argparse
 import sys
 from pathlib import Path
 
+from flowstress.cli.commands.output_options import add_output_arguments
+
 _PROPERTIES = {
     "melting_temperature": "--melting-temperature-K",
     "density": "--density-kg-per-m3",
@@ -18,7 +20,7 @@ _PROPERTIES = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("design", nargs="?", metavar="DESIGN", help="the folder that `flowstress design` wrote")
-    add("-o", "--output", required=True, metavar="LAW.json")
+    add_output_arguments(parser, "LAW.json")
     add(
         "--alloy",
         help="a number from the design's Pareto table (by default its balanced alloy); "
@@ -40,17 +42,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from flowstress.cli.reports import estimate as report
     from flowstress.plugin import FlowstressError, Law
-    from flowstress.plugin.outputs import refuse_overwriting
+    from flowstress.plugin.caveats import design_warnings
+    from flowstress.plugin.outputs import Outputs
     from flowstress.training import design as api
-    from flowstress.training.design.handover import taylor_case_path
+    from flowstress.training.design.handover import taylor_case, taylor_case_path
     from flowstress.training.design.results import SUMMARY
 
     output, folder, alloy = Path(arguments.output), arguments.design, arguments.alloy
     if output.suffix.lower() != ".json":
         raise FlowstressError(f"{output}: a law file's name ends in .json")
     page = output.with_name(f"{output.stem}-estimate.html")
-    inputs = [arguments.reference, arguments.database, folder, folder and Path(folder) / SUMMARY]
-    refuse_overwriting(output, *filter(None, inputs))
+    summary = Path(folder) / SUMMARY if folder and Path(folder).is_dir() else folder
+    inputs = [arguments.reference, arguments.database, summary]
+    outputs = Outputs([output, page], inputs=inputs, force=arguments.force)
+    case = taylor_case_path(output)
+    if arguments.force or not case.is_file():  # Otherwise a case that is the user's is kept.
+        outputs.check([case])
     reference = Law.load(arguments.reference)
     typed = {name: getattr(arguments, name) for name in _PROPERTIES}
     shared = {
@@ -72,12 +79,10 @@ def run(arguments: argparse.Namespace) -> int:
         raise FlowstressError(f"--alloy takes a number from the Pareto table, not '{alloy}'")
     else:
         law = api.estimate_designed(folder, alloy and int(alloy), **shared)
-    document = report.build(law, reference)
-    law.save(output)
-    document.save(page)
-    kept = " (kept as it was)" if taylor_case_path(output).exists() else ""
-    case = api.write_taylor_case(law, output)
-    for warning in report.warnings(law):
+    given = [("Design", folder), ("Database", arguments.database)]
+    outputs.write({output: law.to_json(), page: report.build(law, reference, given).html()})
+    kept = "" if outputs.offer(case, taylor_case(law, output)) else " (kept as it was)"
+    for warning in design_warnings(law.document["provenance"]):
         print(f"flowstress: warning: {warning}", file=sys.stderr)
     print(law.name, law.document["provenance"]["description"], sep="\n")
     print(f"Law: {output}", f"Report: {page}", f"Taylor case: {case}{kept}", sep="\n")

@@ -3,18 +3,19 @@
 import argparse
 import sys
 
+from flowstress.cli.commands.output_options import add_output_arguments
 from flowstress.export import TARGETS, check, export
 from flowstress.export.common.units import SCALES, SYSTEMS
 from flowstress.plugin.units import convert
 
-_NOT_OPTIONS = ("law", "to", "output", "check", "run")
+_NOT_OPTIONS = ("law", "to", "output", "force", "check", "run")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("law", metavar="LAW", help="a law file, or a built-in name such as tc4")
     add("--to", required=True, choices=TARGETS, metavar="TARGET", help=", ".join(TARGETS))
-    add("-o", "--output", required=True, metavar="PATH", help="a file, or a folder to write in")
+    add_output_arguments(parser, "PATH", "a file, or a folder to write in")
     add("--units", choices=SYSTEMS, help="the solver's unit system (default: mm-MPa-s)")
     add("--temperature-scale", choices=SCALES, help="the solver's (default: K; DEFORM has its own)")
     add("--material", metavar="NAME|FILE", help="properties to use in place of the law's")
@@ -53,7 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     request = (arguments.law, arguments.to, arguments.output)
     options = {key: value for key, value in vars(arguments).items() if key not in _NOT_OPTIONS}
-    result = export(*request, **options)
+    result = export(*request, force=arguments.force, **options)
     print(*(f"Wrote {file}" for file in result.files), *result.remarks, sep="\n", flush=True)
     if not arguments.check:
         return 0

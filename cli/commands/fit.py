@@ -5,14 +5,15 @@ from pathlib import Path
 
 from flowstress.cli.commands.data_options import add_data_arguments, data_options
 from flowstress.cli.commands.dynamic_options import add_dynamic_arguments, dynamic_options
+from flowstress.cli.commands.output_options import add_output_arguments
 from flowstress.plugin import FlowstressError
-from flowstress.plugin.outputs import refuse_overwriting
+from flowstress.plugin.outputs import Outputs
 from flowstress.plugin.properties import preset_names
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_output_arguments(parser, "LAW", "the law file to write, as law.json")
     add = parser.add_argument
-    add("-o", "--output", required=True, metavar="LAW", help="the law file to write, as law.json")
     add(
         "--model",
         type=str.lower,
@@ -51,18 +52,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from flowstress.cli.reports import fit as report
-    from flowstress.training import fit
-
     output = Path(arguments.output)
     if output.is_dir():
         raise FlowstressError(f"{output}: this is a folder; name the law file to write")
     page = output.with_name(f"{output.stem}-fit.html")
-    for path in (output, page):
-        refuse_overwriting(path, *arguments.data, *filter(None, [arguments.material]))
-    if output.exists() and output.suffix.lower() != ".json":
-        # As when `-o *.csv` takes the first of several lab files for the output.
-        raise FlowstressError(f"{output}: this file exists; name the law file, as law.json")
+    inputs = [*arguments.data, arguments.material, arguments.layout]
+    outputs = Outputs([output, page], inputs=inputs, force=arguments.force)
+
+    from flowstress.cli.reports import fit as report
+    from flowstress.training import fit
+
     names = ("model", "material", "recipe", "prior", "seed", "name", "credit")
     result = fit(
         arguments.data,
@@ -72,8 +71,8 @@ def run(arguments: argparse.Namespace) -> int:
         **data_options(arguments),
         **dynamic_options(arguments),
     )
-    result.law.save(output)
+    outputs.write({output: result.law.to_json()})
     print(*result.notes, *report.summary_lines(result), f"Law: {output}", sep="\n")
-    report.build(result).save(page)
+    outputs.write({page: report.build(result, arguments.material).html()})
     print(f"Report: {page}")
     return 0

@@ -1,9 +1,12 @@
 """Draw a law's processing map: the efficiency of power dissipation, and where flow is unstable."""
 
 import argparse
+import io
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from flowstress.cli.commands.output_options import add_output_arguments
 
 if TYPE_CHECKING:
     from flowstress.plugin.processing_map import ProcessingMap
@@ -14,9 +17,7 @@ _MOST_STRAINS = 12
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("law", metavar="LAW", help="a law file, or a built-in name such as tc4")
-    parser.add_argument(
-        "-o", "--output", required=True, metavar="FILE", help=f"ends in {', '.join(_FORMATS)}"
-    )
+    add_output_arguments(parser, "FILE", f"ends in {', '.join(_FORMATS)}")
     ranges = parser.add_argument_group("range", "By default, that of the law's tests.")
     ranges.add_argument(
         "--strain", type=float, nargs="+", metavar="P", help="plastic strains, a map for each"
@@ -32,8 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from flowstress.cli.reports import processing_map as report
     from flowstress.plugin import FlowstressError, Law
-    from flowstress.plugin.outputs import refuse_overwriting
-    from flowstress.plugin.page import Page, save_figure
+    from flowstress.plugin.outputs import Outputs
+    from flowstress.plugin.page import picture
     from flowstress.plugin.processing_map import map_grid
     from flowstress.plugin.units import ZERO_CELSIUS
 
@@ -43,7 +44,6 @@ def run(arguments: argparse.Namespace) -> int:
         raise FlowstressError(f"{output}: the name must end in one of {', '.join(_FORMATS)}")
     if len(arguments.strain or ()) > _MOST_STRAINS:
         raise FlowstressError(f"--strain takes at most {_MOST_STRAINS} values")
-    refuse_overwriting(output, arguments.law)
     law = Law.load(arguments.law)
     temperatures = arguments.temperature_K
     if arguments.temperature_C:
@@ -52,28 +52,22 @@ def run(arguments: argparse.Namespace) -> int:
     if not maps.rate_sensitivity.any():
         raise FlowstressError(f"the law '{law.name}' ignores rate in this range, so it has no map")
 
-    lines = report.summary_lines(maps)
-    if beyond := report.beyond_tests(law, maps):
-        warning = f"the map goes beyond the tested {' and '.join(beyond)}"
+    if warning := report.range_warning(law, maps):
         print(f"flowstress: warning: {warning}", file=sys.stderr)
-        lines.append(f"In part, {warning}.")
+    content: str | bytes
     if suffix == ".csv":
-        _write_table(maps, output)
+        content = _table(maps)
     elif suffix == ".html":
-        page = Page(f"Processing map of {law.name}")
-        page.figure(report.processing_map_figure(law, maps), report.CAPTION)
-        page.bullets(lines)
-        page.save(output)
+        content = report.build(law, maps, arguments.law).html()
     else:
-        save_figure(report.processing_map_figure(law, maps), output)
+        content = picture(report.processing_map_figure(law, maps), suffix[1:])
+    Outputs(inputs=[arguments.law], force=arguments.force).write({output: content})
     print(*report.summary_lines(maps), f"Map: {output}", sep="\n")
     return 0
 
 
-def _write_table(maps: "ProcessingMap", path: Path) -> None:
+def _table(maps: "ProcessingMap") -> str:
     import numpy as np
-
-    from flowstress.plugin.outputs import replacing
 
     columns = {
         "temperature_K": maps.temperature,
@@ -85,5 +79,6 @@ def _write_table(maps: "ProcessingMap", path: Path) -> None:
         "unstable": maps.unstable,
     }
     rows = np.column_stack([values.ravel() for values in columns.values()])
-    with replacing(path) as temporary:
-        np.savetxt(temporary, rows, "%.8g", ",", header=",".join(columns), comments="")
+    text = io.StringIO()
+    np.savetxt(text, rows, "%.8g", ",", header=",".join(columns), comments="")
+    return text.getvalue()

@@ -5,7 +5,9 @@ import importlib.util
 import os
 import sys
 
+from flowstress.cli.commands.output_options import add_output_arguments
 from flowstress.fem_examples import simulate
+from flowstress.fem_examples.common.folder import REPORT
 from flowstress.plugin import FlowstressError
 
 _LAUNCHER_VARIABLES = ("OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID")
@@ -15,7 +17,7 @@ _ALONE = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self"}
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("case", metavar="CASE.toml", help="see `flowstress example`")
-    parser.add_argument("-o", "--output", required=True, metavar="DIR")
+    add_output_arguments(parser, "DIR")
     parser.add_argument(
         "--restart", action="store_true", help="start afresh instead of resuming an interrupted run"
     )
@@ -25,7 +27,11 @@ def run(arguments: argparse.Namespace) -> int:
     rank = _start_mpi()
     try:
         results = simulate(
-            arguments.case, arguments.output, resume=not arguments.restart, progress=True
+            arguments.case,
+            arguments.output,
+            resume=not arguments.restart,
+            progress=True,
+            force=arguments.force,
         )
     except (FlowstressError, OSError):
         # Every rank has the same error. The others wait for the first as MPI shuts down.
@@ -38,10 +44,8 @@ def run(arguments: argparse.Namespace) -> int:
         report = importlib.import_module(
             f"flowstress.fem_examples.reports.{results.summary['kind']}"
         )
-        path = results.folder / "report.html"
-        report.build(results).save(path)
         print(report.headline(results.summary))
-        print(f"Report: {path}")
+        print(f"Report: {results.folder / REPORT}")
         if not results.finished:
             print(f"flowstress: error: {results.summary['message']}", file=sys.stderr)
     return 0 if results.finished else 1

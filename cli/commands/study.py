@@ -9,13 +9,14 @@ import sys
 from pathlib import Path
 
 from flowstress.cli.commands.data_options import add_data_arguments, data_options
-from flowstress.plugin.outputs import refuse_overwriting
+from flowstress.cli.commands.output_options import add_output_arguments
+from flowstress.plugin.outputs import Outputs
 from flowstress.training.study import CONTENDERS, study
 from flowstress.training.validation import EDGES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", required=True, metavar="DIR")
+    add_output_arguments(parser, "DIR")
     parser.add_argument(
         "--models",
         nargs="+",
@@ -55,7 +56,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     path = Path(arguments.output) / "report.html"
-    refuse_overwriting(path, *arguments.data)
+    inputs = [*arguments.data, arguments.material, arguments.layout]
+    outputs = Outputs([path], inputs=inputs, force=arguments.force)
     results = study(
         arguments.data,
         arguments.output,
@@ -66,12 +68,14 @@ def run(arguments: argparse.Namespace) -> int:
         material=arguments.material,
         resume=not arguments.fresh,
         progress=True,
+        force=arguments.force,
         **data_options(arguments),
     )
     from flowstress.cli.reports import study as report
 
     print(*results.notes, "", report.as_text(results), sep="\n", flush=True)
-    report.build(results, ", ".join(Path(data).name for data in arguments.data)).save(path)
+    source = ", ".join(Path(data).name for data in arguments.data)
+    outputs.write({path: report.build(results, source).html()})
     print(f"Report: {path}")
     if not any(results.finished(edge) for edge in results.tasks):
         print("flowstress: error: no model could be fitted", file=sys.stderr)

@@ -58,6 +58,16 @@ def build(design: Design) -> Page:
     if design.candidates:
         page.heading("Pareto table")
         _add_alloys(page, design.candidates)
+    conditions = "; ".join(f"{name} = {value:g}" for name, value in design.conditions.items())
+    page.start_with(
+        [
+            ("Tables", ", ".join(design.tables)),
+            ("Database", design.database),
+            ("Designed for", conditions),
+            ("Recipe", design.recipe),
+            ("Seed", design.seed),
+        ]
+    )
     return page
 
 

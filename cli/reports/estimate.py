@@ -1,5 +1,7 @@
 """An estimated law beside its reference: adiabatic stress and heating at three rates."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -11,25 +13,12 @@ from flowstress.training.dynamic import adiabatic_curve
 RATES = (2000.0, 2500.0, 3000.0)
 
 
-def warnings(law: Law) -> list[str]:
-    """Those of the design that the alloy came from, and of the database."""
-    origin = law.document["provenance"]["design"]
-    found, lacks = list(origin.get("warnings", [])), origin["database_lacks"]
-    if lacks and not any(line.startswith("The database lacks") for line in found):
-        found.append(f"The database lacks {', '.join(lacks)}.")
-    return found
-
-
-def build(law: Law, reference: Law) -> Page:
+def build(law: Law, reference: Law, files: Sequence[tuple[str, str | None]] = ()) -> Page:
+    """`files` names further inputs, such as the design's folder."""
     provenance = law.document["provenance"]
     temperature, flow = provenance["estimate"]["temperature_K"], law.document["flow"]
     page = Page(f"Estimated law of {law.name}")
-    page.warning(
-        f"{provenance['description']} It assumes that the alloy hardens and softens as the "
-        "reference does, and it has no fracture: test the alloy before relying on it."
-    )
-    for line in warnings(law):
-        page.warning(line)
+    page.warning("This law is an estimate. It was not fitted to any test of this alloy.")
     if interval := provenance["design"].get("strength_interval_MPa"):
         page.paragraph(
             f"The strength's 95% interval is {interval[0]:.0f} to {interval[1]:.0f} MPa, at a "
@@ -55,6 +44,10 @@ def build(law: Law, reference: Law) -> Page:
         ),
         ("Property", "Value", "Unit", "From"),
     )
+    given = provenance["estimate"]
+    strength = f"{given['strength_MPa']:g} MPa at {given['rate']:g} /s from {temperature:g} K"
+    inputs = [*files, ("Alloy", law.name), ("Strength", strength), ("Reference", reference.name)]
+    page.start_with(inputs, law)
     return page
 
 

@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from flowstress.cli.reports.curves import add_curves
 from flowstress.cli.reports.dynamic import add_closed_form
+from flowstress.cli.reports.inputs import data_inputs
 from flowstress.plugin import Law
 from flowstress.plugin.page import Page, new_figure, new_panels
 from flowstress.plugin.units import ZERO_CELSIUS
@@ -35,7 +36,8 @@ def summary_lines(fit: Fit) -> list[str]:
     return lines
 
 
-def build(fit: Fit) -> Page:
+def build(fit: Fit, material: str | None = None) -> Page:
+    """`material` names the preset or file that gave the properties."""
     page = Page(f"The fit of {fit.law.name}")
     if fit.model is not None:
         for line in summary_lines(fit):
@@ -59,6 +61,7 @@ def build(fit: Fit) -> Page:
         add_closed_form(page, fit.closed_form, fit.data.curves)
     if fit.data is not None:
         add_curves(page, fit.data)
+    page.start_with(data_inputs({"material": material, **fit.law.document["provenance"]}), fit.law)
     return page
 
 

@@ -5,8 +5,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import MaxNLocator
 
-from flowstress.plugin import Law
-from flowstress.plugin.page import new_panels
+from flowstress.plugin import Box, Law
+from flowstress.plugin.caveats import box_text
+from flowstress.plugin.page import Page, new_panels
 from flowstress.plugin.processing_map import ProcessingMap, map_grid
 from flowstress.plugin.units import ZERO_CELSIUS
 
@@ -16,6 +17,24 @@ CAPTION = (
     "derivative in rate, so confirm its borders by metallography."
 )
 _MOST_COLUMNS = 3
+
+
+def build(law: Law, maps: ProcessingMap | None = None, source: str | None = None) -> Page:
+    """`maps` is `map_grid(law)` unless given. `source` names the law's file."""
+    maps = map_grid(law) if maps is None else maps
+    page = Page(f"Processing map of {law.name}")
+    if warning := range_warning(law, maps):
+        page.warning(f"In part, {warning}.")
+    page.figure(processing_map_figure(law, maps), CAPTION)
+    page.bullets(summary_lines(maps))
+    ranges = Box(*((x.min(), x.max()) for x in (maps.strain, maps.rate, maps.temperature)))
+    page.start_with([("Law", source or law.name), ("Mapped", box_text(ranges))], law)
+    return page
+
+
+def range_warning(law: Law, maps: ProcessingMap) -> str:
+    beyond = beyond_tests(law, maps)
+    return f"the map goes beyond the tested {' and '.join(beyond)}" if beyond else ""
 
 
 def processing_map_figure(law: Law, maps: ProcessingMap | None = None) -> Figure:

@@ -3,7 +3,9 @@
 import math
 
 from flowstress.cli.reports import study_data, study_models
+from flowstress.cli.reports.inputs import data_inputs
 from flowstress.plugin import FlowstressError
+from flowstress.plugin.caveats import data_files
 from flowstress.plugin.page import Page
 from flowstress.training.models.paper_recipe.prior import calibrate_prior
 from flowstress.training.study import CONTENDERS, Outcome, Study
@@ -31,8 +33,9 @@ def as_text(results: Study) -> str:
     return "\n".join(lines)
 
 
-def build(results: Study, source: str) -> Page:
-    page = Page(f"Extrapolation study of {source}")
+def build(results: Study, source: str | None = None) -> Page:
+    """`source` names the data in the title."""
+    page = Page(f"Extrapolation study of {source or data_files(results.provenance)}")
     page.paragraph(_METHOD)
     if any(results.finished(edge) for edge in results.tasks):
         page.figure(study_models.errors(results), "Errors, with a dot for each restart.")
@@ -45,6 +48,9 @@ def build(results: Study, source: str) -> Page:
     page.bullets(results.notes)
     for edge in results.tasks:
         _add_task(page, results, edge)
+    models = dict.fromkeys(_title(o) for found in results.outcomes.values() for o in found.values())
+    chosen = [("Models", "; ".join(models)), ("Held out in turn", ", ".join(results.tasks))]
+    page.start_with([*data_inputs(results.provenance), *chosen])
     return page
 
 

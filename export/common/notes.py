@@ -3,8 +3,9 @@
 from typing import Any
 
 from flowstress.export.common.job import ROOM_TEMPERATURE, Job
-from flowstress.export.common.text import render
+from flowstress.export.common.text import markdown_text, render
 from flowstress.plugin import initial_state, update_small_strain
+from flowstress.plugin.caveats import caveats
 
 
 def typical_conditions(job: Job) -> tuple[float, float]:
@@ -55,7 +56,7 @@ def notes(job: Job, remarks: list[str], **values: Any) -> dict[str, str]:
         for strain in (0.0, 0.1, 0.5)
         if strain <= job.last_strain
     ]
-    values = {"case": None, **values}
+    values = {"case": None, "caveats": [markdown_text(line) for line in caveats(job.law)], **values}
     return {
         "notes.md": render(
             f"notes/{job.target}.md", job, remarks=remarks, samples=samples, **values

@@ -61,6 +61,11 @@ def plain(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9 .,:;()/+=%_-]", "_", " ".join(unaccented.split()))
 
 
+def markdown_text(text: str) -> str:
+    """One line in which nothing can act as HTML, a link or code."""
+    return re.sub(r"([\\`*<>\[\]&])", r"\\\1", " ".join(text.split()))
+
+
 def comment(paragraphs: Iterable[str], mark: str) -> str:
     """Comment lines that fit fixed-form Fortran. The blank keeps them from being directives."""
     indents: dict[str, Any] = {"initial_indent": f"{mark} ", "subsequent_indent": f"{mark} "}

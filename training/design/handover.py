@@ -9,7 +9,7 @@ import numpy as np
 
 from flowstress.plugin import FlowstressError, Law, Property
 from flowstress.plugin.files import MEGABYTE, PathLike, read_text
-from flowstress.plugin.outputs import write_text
+from flowstress.plugin.outputs import Outputs
 from flowstress.plugin.properties import PROPERTY_UNITS
 from flowstress.training.design.composition import Alloy, alloy_name, as_weights
 from flowstress.training.design.headers import RATE, TEMPERATURE
@@ -119,17 +119,19 @@ def taylor_case_path(law_path: PathLike) -> Path:
     return Path(law_path).with_name(f"{Path(law_path).stem}-taylor.toml")
 
 
-def write_taylor_case(law: Law, law_path: PathLike) -> Path:
-    """A case beside the law's file. One that is there already may have been edited, and is kept."""
-    path = taylor_case_path(law_path)
+def taylor_case(law: Law, law_path: PathLike) -> str:
     estimate = law.document["provenance"]["estimate"]
-    if not path.exists():
-        text = _CASE.format(
-            law=json.dumps(Path(law_path).name, ensure_ascii=False),
-            temperature=estimate["temperature_K"],
-            fraction=estimate["heat_fraction"],
-        )
-        write_text(path, text)
+    return _CASE.format(
+        law=json.dumps(Path(law_path).name, ensure_ascii=False),
+        temperature=estimate["temperature_K"],
+        fraction=estimate["heat_fraction"],
+    )
+
+
+def write_taylor_case(law: Law, law_path: PathLike, *, force: bool = False) -> Path:
+    """A case beside the law's file. One that the user has edited is kept, unless `force`."""
+    path = taylor_case_path(law_path)
+    Outputs(force=force).offer(path, taylor_case(law, law_path))
     return path
 
 

@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from flowstress.plugin import FlowstressError
 from flowstress.plugin.files import PathLike
-from flowstress.plugin.outputs import refuse_overwriting
+from flowstress.plugin.outputs import Outputs
 from flowstress.training.design.dataset import Dataset, assemble
 from flowstress.training.design.extra import require_packages
 from flowstress.training.design.headers import UNITS
@@ -34,11 +34,13 @@ def design(
     database: PathLike | None = None,
     threads: int | None = None,
     progress: bool = False,
+    force: bool = False,
 ) -> Design:
     """Model strength and ductility, and search for the alloys that are best in both.
 
     With one property, only its model is fitted. `database` is a TDB file. The folder `output` gets
-    design.json and pareto.csv, which are saved again after each step.
+    design.json and pareto.csv, which are saved again after each step. Files that are not
+    flowstress's own are replaced only with `force`.
     """
     require_packages("sklearn", "xgboost", "lightgbm", "shap", "pymoo")
     from flowstress.training.design.nesting import model_property
@@ -47,15 +49,16 @@ def design(
     paths = [tables] if isinstance(tables, str | os.PathLike) else list(tables)
     models, search = models or ModelOptions(), search or SearchOptions()
     # Whatever can be refused is refused before the long steps.
+    files = [] if output is None else [Path(output) / name for name in (SUMMARY, PARETO, REPORT)]
+    outputs = Outputs(files, inputs=[*paths, database], force=force)
     result, datasets = _prepare(paths, reading or TableOptions(), models, search)
     calculate = Database(database).calculate if database else mixture_estimates
     result.database = str(Path(database).resolve()) if database else None
-    if output is not None:
-        _claim(Path(output), [*paths, *([database] if database else [])])
+    result.tables = [str(path) for path in paths]
 
     def save() -> None:
         if output is not None:
-            result.save(Path(output))
+            result.save(Path(output), outputs)
 
     for data in datasets:
         result.properties[data.name] = model_property(data, models, threads, progress)
@@ -80,18 +83,6 @@ def design(
         )
     save()
     return result
-
-
-def _claim(folder: Path, inputs: list[PathLike]) -> None:
-    """Saving replaces or removes these files, so they must be those of an earlier design."""
-    for name in (SUMMARY, PARETO, REPORT):
-        refuse_overwriting(folder / name, *inputs)
-        if (folder / name).exists() and not (folder / SUMMARY).exists():
-            raise FlowstressError(
-                f"{folder / name}: this is not from a design, and would be lost; "
-                "choose another folder for the output"
-            )
-    folder.mkdir(parents=True, exist_ok=True)
 
 
 def _prepare(

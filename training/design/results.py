@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from flowstress.plugin.outputs import write_text
+from flowstress.plugin.outputs import Outputs
 from flowstress.training.design.dataset import Dataset, Finding
 from flowstress.training.design.elements import SYMBOLS
 from flowstress.training.design.region import Region
@@ -72,6 +72,7 @@ class Design:
     warnings: list[str]
     conditions: dict[str, float]
     database: str | None = None
+    tables: list[str] = field(default_factory=list)
     properties: dict[str, PropertyResult] = field(default_factory=dict)
     region: Region | None = None
     front: "Front | None" = None
@@ -92,15 +93,17 @@ class Design:
             "findings": [asdict(finding) for finding in self.findings],
         }
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, outputs: Outputs | None = None) -> None:
         """Write design.json and pareto.csv, and remove files that tell of an earlier run."""
+        outputs = outputs or Outputs()
         text = json.dumps(self.summary(), indent=1, default=lambda value: value.tolist())
-        write_text(folder / SUMMARY, text + "\n")
-        (folder / REPORT).unlink(missing_ok=True)
+        files = {folder / SUMMARY: text + "\n"}
         if self.candidates:
-            write_text(folder / PARETO, self._pareto_table())
-        else:
-            (folder / PARETO).unlink(missing_ok=True)
+            files[folder / PARETO] = self._pareto_table()
+        stale = [folder / name for name in (PARETO, REPORT) if folder / name not in files]
+        outputs.check([*files, *stale])
+        outputs.remove(stale)
+        outputs.write(files)
 
     def _pareto_table(self) -> str:
         used = [s for s in SYMBOLS if any(s in x.composition for x in self.candidates)]

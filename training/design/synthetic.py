@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from flowstress.plugin.files import PathLike
-from flowstress.plugin.outputs import write_text
+from flowstress.plugin.outputs import write_file
 from flowstress.training.design.composition import balanced, by_element
 from flowstress.training.design.descriptors import descriptors
 from flowstress.training.design.elements import SYMBOLS
@@ -35,7 +35,9 @@ def true_properties(weights: np.ndarray, rate: float | np.ndarray) -> np.ndarray
     return np.stack([strength * (1 + 0.05 * speed), ductility + 3 * speed], axis=-1)
 
 
-def write_synthetic_table(path: PathLike, rows: int = 300, seed: int = 0) -> None:
+def write_synthetic_table(
+    path: PathLike, rows: int = 300, seed: int = 0, *, force: bool = False
+) -> None:
     """Two tests an alloy, at 1,000 to 5,000 /s. One row in ten lacks one of the properties."""
     random = np.random.default_rng(seed)
     shape = (-(-rows // 2), len(SYMBOLS))
@@ -59,7 +61,7 @@ def write_synthetic_table(path: PathLike, rows: int = 300, seed: int = 0) -> Non
         cells.append("" if lacking[i] == 0 else f"{strength[i]:.0f}")
         cells.append("" if lacking[i] == 1 else f"{ductility[i]:.1f}")
         lines.append(",".join(cells))
-    write_text(path, "\n".join(lines) + "\n")
+    write_file(path, "\n".join(lines) + "\n", force=force)
 
 
 def true_front(region: Region, rate: float, levels: int = 40) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from flowstress.plugin.outputs import write_text
+from flowstress.plugin.outputs import Outputs
 from flowstress.training.curves.curve import Curve
 from flowstress.training.study.metrics import Metrics, score
 from flowstress.training.study.runs import Run
@@ -51,17 +51,21 @@ class Study:
     tasks: dict[str, Task]
     outcomes: dict[str, dict[str, Outcome]]
     """By edge, then by model."""
+    provenance: dict[str, Any] = field(default_factory=dict)
+    """The files and options, as a law file would record them."""
 
     def finished(self, edge: str) -> list[Outcome]:
         return [outcome for outcome in self.outcomes[edge].values() if outcome.runs]
 
-    def save_tables(self, folder: Path) -> None:
+    def save_tables(self, folder: Path, outputs: Outputs | None = None) -> None:
+        tables = {}
         for name, rows in (METRICS_FILE, self._metrics()), (PREDICTIONS_FILE, self._predictions()):
             text = io.StringIO()
             csv.writer(text, lineterminator="\n").writerows(
                 [f"{cell:.8g}" if isinstance(cell, float) else cell for cell in row] for row in rows
             )
-            write_text(folder / name, text.getvalue())
+            tables[folder / name] = text.getvalue()
+        (outputs or Outputs()).write(tables)
 
     def _metrics(self) -> Iterator[list[Any]]:
         names = [name + suffix for name in Metrics._fields for suffix in ("", "_std")]

@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from flowstress.plugin import FlowstressError, load_properties
 from flowstress.plugin.files import PathLike
-from flowstress.plugin.outputs import refuse_overwriting
+from flowstress.plugin.outputs import Outputs
 from flowstress.training.curves.loading import Data, DataOptions, data_paths, load_curves
 from flowstress.training.study.contenders import CONTENDERS, Trainer
 from flowstress.training.study.results import METRICS_FILE, PREDICTIONS_FILE, Outcome, Study
@@ -30,12 +30,14 @@ def study(
     material: PathLike | None = None,
     resume: bool = True,
     progress: bool = False,
+    force: bool = False,
     **options: Any,
 ) -> Study:
     """Hold out each edge in turn, and score each model on it with seeds `seed`, `seed` + 1, ….
 
     Writes metrics.csv, predictions.csv and runs/ in the folder `output`, and with `resume` takes
-    up the runs that are there. `options` are those of `DataOptions`.
+    up the runs that are there. `options` are those of `DataOptions`. Files that are not
+    flowstress's own are replaced only with `force`.
     """
     models, edges = _chosen(models, CONTENDERS, "model"), _chosen(edges, EDGES, "edge")
     if not 1 <= restarts <= MOST_RESTARTS:
@@ -43,10 +45,10 @@ def study(
     if not 0 <= seed < 2**31:
         raise FlowstressError(f"the seed must be from 0 to {2**31 - 1}, not {seed}")
     folder = Path(output)
-    for path in folder, folder / METRICS_FILE, folder / PREDICTIONS_FILE:
-        refuse_overwriting(path, *data_paths(data))
-    if folder.is_file():
-        raise FlowstressError(f"{folder}: this is a file; name a folder for the study")
+    inputs = [*data_paths(data), material, options.get("layout")]
+    outputs = Outputs(
+        [folder / METRICS_FILE, folder / PREDICTIONS_FILE], inputs=inputs, force=force
+    )
     properties = {} if material is None else load_properties(material)
     reading = DataOptions(**options)
     loaded = load_curves(data, properties, reading)
@@ -63,16 +65,19 @@ def study(
     if short:
         refusals.append(f"Too short to be sampled, so not scored: {'; '.join(short)}.")
 
-    folder.mkdir(parents=True, exist_ok=True)
     seeds = range(seed, seed + restarts)
-    count = len(tasks) * sum(restarts if CONTENDERS[name].seeded else 1 for name in models)
+    files = {edge: RunFiles(folder / "runs", task, outputs) for edge, task in tasks.items()}
+    runs = [(name, s) for name in models for s in (seeds if CONTENDERS[name].seeded else [seed])]
+    outputs.check(each.path(*run) for each in files.values() for run in runs)
+    count = len(tasks) * len(runs)
     with tqdm(total=count, unit="run", smoothing=0.0, disable=not progress) as bar:
         outcomes = {
-            edge: _run_task(task, models, seeds, RunFiles(folder / "runs", task), resume, bar)
+            edge: _run_task(task, models, seeds, files[edge], resume, bar)
             for edge, task in tasks.items()
         }
-    results = Study(loaded.curves, loaded.notes + refusals, tasks, outcomes)
-    results.save_tables(folder)
+    provenance = {**loaded.provenance, "material": material and str(material), "seed": seed}
+    results = Study(loaded.curves, loaded.notes + refusals, tasks, outcomes, provenance)
+    results.save_tables(folder, outputs)
     return results
 
 

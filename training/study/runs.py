@@ -11,7 +11,7 @@ import numpy as np
 
 from flowstress.plugin import FlowstressError
 from flowstress.plugin.files import MEGABYTE, read_text
-from flowstress.plugin.outputs import write_text
+from flowstress.plugin.outputs import Outputs
 from flowstress.training.study.contenders import Trained
 from flowstress.training.study.task import Task
 
@@ -56,8 +56,8 @@ def record(trained: Trained, task: Task, seed: int) -> Run:
 class RunFiles:
     """A task's saved runs. One made from other curves, settings or another release is ignored."""
 
-    def __init__(self, folder: Path, task: Task) -> None:
-        self._folder, self._task = folder, task
+    def __init__(self, folder: Path, task: Task, outputs: Outputs) -> None:
+        self._folder, self._task, self._outputs = folder, task, outputs
         digest = hashlib.sha256(f"{version('flowstress')} {task.lesson.settings}".encode())
         for curve in task.lesson.curves:
             digest.update(np.r_[curve.temperature, curve.rate, curve.strain, curve.stress].data)
@@ -70,12 +70,12 @@ class RunFiles:
             "stress_MPa": {part: values.tolist() for part, values in run.stress.items()},
             "layers": [layer._asdict() for layer in run.layers],
         }
-        write_text(self._path(model, run.seed), json.dumps(document))
+        self._outputs.write({self.path(model, run.seed): json.dumps(document)})
 
     def load(self, model: str, seed: int) -> Run | None:
         """None if the run has to be made: its file is missing, stale or damaged."""
         try:
-            document = json.loads(read_text(self._path(model, seed), _RUN_FILE_LIMIT))
+            document = json.loads(read_text(self.path(model, seed), _RUN_FILE_LIMIT))
             if document["fingerprint"] != self._fingerprint:
                 return None
             stress = {
@@ -86,5 +86,5 @@ class RunFiles:
         except (ValueError, KeyError, TypeError):
             return None
 
-    def _path(self, model: str, seed: int) -> Path:
+    def path(self, model: str, seed: int) -> Path:
         return self._folder / f"{self._task.edge}-{model}-seed{seed}.json"

@@ -1,0 +1,52 @@
+"""What a case file states: for the head of its report, and to keep its files from harm."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from flowstress.plugin import Law
+from flowstress.plugin.properties import PROPERTY_UNITS
+from flowstress.plugin.settings import Setting
+from flowstress.plugin.units import ZERO_CELSIUS
+
+# A table of strokes may have thousands of rows.
+_MOST_ITEMS = 8
+
+
+def input_files(case: Setting) -> list[Path]:
+    """The case file, and every file that it names under whatever key."""
+    named = (case.file.parent / text for text in _texts(case.value))
+    # Unlike Path.is_file, this takes a long remark for no file instead of raising an error.
+    return [case.file, *filter(os.path.isfile, named)]
+
+
+def input_rows(case: Setting, law: Law, temperature: float) -> list[tuple[str, str]]:
+    """A row for each table as it was typed, and the properties at the start (`temperature`, K)."""
+    tables = [(key.capitalize(), _typed(x)) for key, x in case.value.items() if key != "kind"]
+    properties = "; ".join(
+        f"{name} = {float(table(temperature)):.6g} {PROPERTY_UNITS[name]}".strip()
+        for name, table in law.properties.items()
+    )
+    at_start = f"Properties at {temperature - ZERO_CELSIUS:.5g} °C"
+    return [("Case file", str(case.file)), *tables, (at_start, properties)]
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+
+
+def _typed(value: Any) -> str:
+    if isinstance(value, dict):
+        return "; ".join(
+            f"{key} = {{{_typed(x)}}}" if isinstance(x, dict) else f"{key} = {_typed(x)}"
+            for key, x in value.items()
+        )
+    if isinstance(value, list):
+        more = [f"… {len(value):,} in all"] if len(value) > _MOST_ITEMS else []
+        return f"[{', '.join([*map(_typed, value[:_MOST_ITEMS]), *more])}]"
+    return str(value)
