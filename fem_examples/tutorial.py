@@ -59,5 +59,6 @@ while time < end:
     else:
         raise RuntimeError(problem.failure)
 
-# A field to write with dolfinx.io, or to plot.
-plastic_strain = material.cell_average(material.trial.plastic_strain, "plastic_strain")
+# Cauchy stress, triaxiality and plastic strain, to write with dolfinx.io for ParaView.
+fields = material.fields()
+plastic_strain = fields["plastic_strain"]

@@ -8,6 +8,7 @@ from flowstress.plugin.errors import FlowstressError
 from flowstress.plugin.johnson_cook import jc_p4, johnson_cook
 from flowstress.plugin.law import Box, FlowStress, Law
 from flowstress.plugin.properties import Property, load_properties
+from flowstress.plugin.temperatures import TemperatureWarning
 from flowstress.plugin.update import (
     Status,
     Update,
@@ -23,6 +24,7 @@ __all__ = [
     "Law",
     "Property",
     "Status",
+    "TemperatureWarning",
     "Update",
     "drive_deformation",
     "drive_uniaxial",

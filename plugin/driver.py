@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from flowstress.plugin.errors import FlowstressError
 from flowstress.plugin.law import Law
-from flowstress.plugin.update import Status, Update, initial_state, update_finite_strain
+from flowstress.plugin.temperatures import check_above_zero, warn_if_far
+from flowstress.plugin.update import Status, Update, initial_state, run_kernel
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,9 @@ def _drive(
 ) -> PointHistory:
     count = len(gradients)
     temperatures = _history(temperature, count, "temperature")
+    if count:
+        check_above_zero(law, temperatures.min())
+        warn_if_far(law, temperatures.min(), temperatures.max(), stacklevel=3)
     times = _history(time, count, "time")
     steps = np.diff(times, prepend=0.0)
     if np.any(steps < 0.0):
@@ -89,7 +93,7 @@ def _drive(
         if free_sides:
             result = _free_the_sides(law, gradient, temperatures[i], steps[i], state)
         else:
-            result = update_finite_strain(law, [gradient], temperatures[i], steps[i], state)
+            result = run_kernel(law, (3, 3), ([gradient], temperatures[i], steps[i], state))
         if not result.ok:
             cause = Status(result.status[0]).name.lower().replace("_", " ")
             raise FlowstressError(f"the stress update failed at instant {i}: {cause}")
@@ -104,7 +108,7 @@ def _free_the_sides(
 ) -> Update:
     """Newton's method on the lateral Kirchhoff stress; changes `gradient` to the solution."""
     for _ in range(50):
-        result = update_finite_strain(law, [gradient], temperature, time_step, state)
+        result = run_kernel(law, (3, 3), ([gradient], temperature, time_step, state))
         if not result.ok or result.tangent is None:
             return result
         stretch, tangent = gradient[1, 1], result.tangent[0]

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from flowstress.plugin import _core
 from flowstress.plugin.errors import FlowstressError
 from flowstress.plugin.law import Law, as_vector
+from flowstress.plugin.temperatures import check_above_zero, is_far, warn_if_far
 from flowstress.plugin.threads import thread_count
 
 
@@ -77,8 +78,8 @@ def update_small_strain(
     threads: int | None = None,
 ) -> Update:
     """Strain increments (n, 6) in; Cauchy stress (n, 6) and ∂σ/∂Δε (n, 6, 6) out."""
-    step = (strain_increment, temperature, time_step, state)
-    return _update(law, (6,), step, tangent, with_pressure, out, threads)
+    step = (strain_increment, _screened(law, temperature), time_step, state)
+    return run_kernel(law, (6,), step, tangent, with_pressure, out, threads)
 
 
 def update_finite_strain(
@@ -97,19 +98,36 @@ def update_finite_strain(
 
     F = Fe Fp, with Hencky elasticity, yield on the Kirchhoff stress and the exponential map.
     """
-    step = (deformation_gradient, temperature, time_step, state)
-    return _update(law, (3, 3), step, tangent, with_pressure, out, threads)
+    step = (deformation_gradient, _screened(law, temperature), time_step, state)
+    return run_kernel(law, (3, 3), step, tangent, with_pressure, out, threads)
 
 
-def _update(
+def _screened(law: Law, temperature: ArrayLike) -> np.ndarray:
+    """Exactly 0 K was never set. Less, or NaN, is a solver's bad iterate, which `status` tells."""
+    values = np.asarray(temperature, dtype=float)
+    if not values.size:
+        return values
+    if np.count_nonzero(values) < values.size:
+        check_above_zero(law, 0.0)
+    # Nearly always the first point settles it, which spares explicit solvers two passes a step.
+    if is_far(law, first := values.item(0), first):
+        warn_if_far(law, values.min(), values.max(), stacklevel=3)
+    return values
+
+
+def run_kernel(
     law: Law,
     shape: tuple[int, ...],
     step: tuple[ArrayLike, ArrayLike, float, ArrayLike],
-    tangent: bool,
-    with_pressure: bool,
-    out: Update | None,
-    threads: int | None,
+    tangent: bool = True,
+    with_pressure: bool = True,
+    out: Update | None = None,
+    threads: int | None = None,
 ) -> Update:
+    """Either update, by the `shape` of a point's deformation, for callers that check T themselves.
+
+    `step` is the deformation, the temperature, the time step and the state.
+    """
     law.require("young", "poisson")
     deformation, temperature, time_step, state = step
     deformation = np.ascontiguousarray(deformation, dtype=float)

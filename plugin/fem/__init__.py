@@ -2,5 +2,6 @@
 
 from flowstress.plugin.fem.material import Material
 from flowstress.plugin.fem.problem import NodalForces, Problem
+from flowstress.plugin.fem.snapshot import Snapshot
 
-__all__ = ["Material", "NodalForces", "Problem"]
+__all__ = ["Material", "NodalForces", "Problem", "Snapshot"]

@@ -12,6 +12,7 @@ from mpi4py import MPI
 from petsc4py import PETSc
 
 from flowstress.plugin.errors import FlowstressError
+from flowstress.plugin.fem.coverage import check_coverage, check_listed
 from flowstress.plugin.fem.material import Material
 
 _DIRECT_SOLVER = {"ksp_type": "preonly", "pc_type": "lu", "pc_factor_mat_solver_type": "mumps"}
@@ -41,7 +42,8 @@ class Problem:
     """Finds the `unknown` that makes the form `residual` zero.
 
     The residual is converged once it is `tolerance` times the forces that act on the body, or once
-    rounding error is all that is left, as under loads that balance each other.
+    rounding error is all that is left, as under loads that balance each other. `overlap` lets
+    materials share cells, as the layers of an overlay model do.
     """
 
     def __init__(
@@ -55,6 +57,7 @@ class Problem:
         nodal_forces: NodalForces | None = None,
         petsc_options: Mapping[str, Any] | None = None,
         matrix_type: str | None = None,
+        overlap: bool = False,
     ) -> None:
         self.materials = [materials] if isinstance(materials, Material) else list(materials)
         self.unknown, self.tolerance = unknown, tolerance
@@ -62,6 +65,11 @@ class Problem:
         space = unknown.function_space
         trial = ufl.TrialFunction(space)
         jacobian = ufl.derivative(residual, unknown, trial)
+        self._free = np.ones(len(unknown.x.array), dtype=bool)
+        for bc in self._bcs:
+            self._free[bc.dof_indices()[0]] = False
+        check_listed(self.materials, residual)
+        check_coverage(self.materials, jacobian, space, self._free, overlap)
         for material in self.materials:
             jacobian += material.linearise(residual, unknown, trial)
         options = {"cffi_extra_compile_args": ["-O2", "-ftree-vectorize", "-g0"]}
@@ -71,9 +79,6 @@ class Problem:
         self._comm = space.mesh.comm
         self._width = space.dofmap.index_map_bs
         self._owned = space.dofmap.index_map.size_local * self._width
-        self._free = np.ones(len(unknown.x.array), dtype=bool)
-        for bc in self._bcs:
-            self._free[bc.dof_indices()[0]] = False
         self._committed = unknown.x.array.copy()
         self._residual = fem.Function(space).x
         self._assembled_at: np.ndarray | None = None
@@ -104,6 +109,8 @@ class Problem:
         except PETSc.Error as error:
             # PETSc wraps whatever a callback raises, bad input and Ctrl-C included.
             self.rollback()
+            # It leaves the solution locked, which would fail the next solve.
+            self.snes.setSolution(solution.duplicate())
             if error.__cause__ is None:
                 raise
             raise error.__cause__ from None
