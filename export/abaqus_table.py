@@ -28,7 +28,8 @@ def build(job: Job) -> Product:
     tolerance = job.tolerance or extent.TOLERANCE
     table, error = refine(job.law, extent.seed_axes(job), _RULES, tolerance)
     remarks = extent.describe(job, table.axes, tolerance, error)
-    return plastic_card.write(job, check_case(job, error), remarks, table=table.in_units(job.units))
+    values = {"table": table.in_units(job.units), "resampling": tolerance}
+    return plastic_card.write(job, check_case(job, error), remarks, **values)
 
 
 def check(job: Job, folder: Path) -> list[Comparison]:

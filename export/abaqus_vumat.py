@@ -10,13 +10,19 @@ from flowstress.export.common.abaqus import user_subroutine
 from flowstress.export.common.job import Job, Product
 
 SUFFIX = ".f"
-OPTIONS = ("name", "heat_fraction")
+OPTIONS = ("name", "heat_fraction", "elements")
 # 11 22 33 12 23 13, with tensor shear strains.
 _CONVENTION = Convention((0, 1, 2, 3, 5, 4), 0.5**0.5, 0.5**0.5)
+_ELEMENTS_UNSTATED = (
+    "Abaqus does not tell a VUMAT the kind of element, so this card serves 3D solids alone, and "
+    "any other stops the job with NaN stress. Export with --elements solid for axisymmetry and "
+    "plane strain, or --elements plane-stress for plane stress and shells."
+)
 
 
 def build(job: Job) -> Product:
-    return user_subroutine(job, explicit=True, state_size=3)
+    remarks = [] if job.elements else [_ELEMENTS_UNSTATED]
+    return user_subroutine(job, explicit=True, state_size=3, remarks=remarks)
 
 
 def load(job: Job, folder: Path, single: bool = False) -> Material:

@@ -15,6 +15,7 @@ from flowstress.export.tables import dyna_keywords, extent
 from flowstress.export.tables.dyna_keywords import Definitions, resampled
 from flowstress.export.tables.johnson_cook import card_values, constant_elasticity
 from flowstress.export.tables.refinement import refine
+from flowstress.export.tables.specific_heat import best_specific_heat
 from flowstress.export.tables.table import Axes, Rates, Table, largest_error
 from flowstress.plugin import FlowstressError
 
@@ -41,6 +42,7 @@ def build(job: Job) -> Product:
     remarks = extent.describe(job, table.axes, tolerance, error)
 
     kelvin = _start(job, seeds[2])
+    thermal: dict[str, float] = {}
     definitions, converted = Definitions(points), table.in_units(job.units)
     if material == 106:
         ids = {"stress": definitions.by_temperature_and_rate(converted)}
@@ -53,7 +55,7 @@ def build(job: Job) -> Product:
         ids = {"stress": definitions.by_rate(at_start, with_rest=False)}
     if material == 224:
         ids["thermal"] = definitions.by_temperature(converted)
-        remarks += _heating(job, kelvin)
+        thermal = _heating(job, kelvin, remarks)
         remarks.append(
             "Do not edit TR: the rate table holds at that temperature. To start hotter, export "
             "with a --temperature-range that begins there."
@@ -67,7 +69,9 @@ def build(job: Job) -> Product:
         ids["young"] = definitions.property_curve(elastic[:, 2], elastic[:, 0])
         if material == 106:
             ids["poisson"] = definitions.property_curve(elastic[:, 2], elastic[:, 1])
-    return _write(job, material, kelvin, remarks, error, ids=ids, definitions=definitions.text())
+    return _write(
+        job, material, kelvin, remarks, error, ids=ids, definitions=definitions.text(), **thermal
+    )
 
 
 def check(job: Job, folder: Path) -> list[Comparison]:
@@ -83,15 +87,18 @@ def _johnson_cook(job: Job) -> Product:
     kelvin = job.flow.get("reference_temperature", ROOM_TEMPERATURE)
     remarks = constant_elasticity(job, kelvin)
     remarks.append("LS-DYNA does not round p^n off below p = 1e-6, as we do.")
+    thermal: dict[str, float] = {}
     if "m" in job.flow:
         job.require("specific_heat")
+        thermal = _heating(job, kelvin, remarks)
         remarks += [
-            *_heating(job, kelvin),
             "*MAT_015 has no strength from melting on, where ours keeps 0.01%. It has no heat "
             "fraction, so the card's specific heat is divided by ours: give a thermal solver the "
             "true one. Solids also need the card's *EOS (ID 1) on their *PART.",
         ]
-    return _write(job, 15 if "m" in job.flow else 98, kelvin, remarks, 0.0, card=card_values(job))
+    return _write(
+        job, 15 if "m" in job.flow else 98, kelvin, remarks, 0.0, card=card_values(job), **thermal
+    )
 
 
 def _write(
@@ -102,7 +109,7 @@ def _write(
         for name in ("young", "poisson", "density", "specific_heat")
         if name in job.law.properties
     ]
-    values.update({name: job.property_at(name, kelvin) for name in names})
+    values = {name: job.property_at(name, kelvin) for name in names} | values
     values.update(material=material, start=job.units.temperature(kelvin), row=dyna_keywords.row)
     case = check_case(job, error, None if material == 106 else kelvin)
     card = render("decks/ls-dyna-material.k", job, remarks=remarks, isothermal=False, **values)
@@ -119,17 +126,23 @@ def _start(job: Job, temperatures: np.ndarray) -> float:
     return float(np.clip(ROOM_TEMPERATURE, temperatures[0], temperatures[-1]))
 
 
-def _heating(job: Job, kelvin: float) -> list[str]:
+def _heating(job: Job, kelvin: float, remarks: list[str]) -> dict[str, float]:
+    """The card's specific heat, if it is not simply the law's. Adds to `remarks`."""
     reading = f"{job.units.temperature(kelvin):.6g} {job.units.scale.name}"
-    remarks = [
+    remarks.append(
         f"Without a thermal solver the material starts at {reading}, and heats adiabatically."
-    ]
-    if len(job.law.properties["specific_heat"].values) > 1:
-        remarks.append(
-            f"The card has one specific heat, that at {reading}. The law's changes with "
-            "temperature, so a large rise will differ from ours."
-        )
-    return remarks
+    )
+    if len(job.law.properties["specific_heat"].values) == 1:
+        return {}
+    heat = best_specific_heat(job, kelvin)
+    tolerance = job.tolerance or extent.TOLERANCE
+    beyond = f" By {job.last_strain:g} it is up to {100 * heat.last_error:.1f}% off."
+    remarks.append(
+        f"The card has one specific heat, {heat.value:.4g} J/kg/K, chosen so that its adiabatic "
+        f"stress is within {100 * tolerance:g}% of the law's up to "
+        f"plastic strain {heat.reach:.3g}.{beyond if heat.last_error > tolerance else ''}"
+    )
+    return {"specific_heat": heat.value * job.units.factor("specific_heat")}
 
 
 def _require_separable(job: Job, seeds: Axes) -> None:

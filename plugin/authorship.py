@@ -28,6 +28,8 @@ _SIGNATURES = {
     "report": rb"<!DOCTYPE html>\n.{100,2000}\n  \.warning \{ background: #fff3cd; border-left: "
     rb"4px solid #d39e00; padding: 0.6em 1em; \}\n.+</html>\Z",
     "map": rb"temperature_K,strain_rate,strain,rate_sensitivity,efficiency,instability,unstable\n",
+    "drawn map": rb"<\?xml .{,800}Matplotlib v.+<!-- Plastic strain [\d.]+ -->.+"
+    rb"<!-- Efficiency \xce\xb7 \(%\) -->.+<!-- Unstable -->",
     "history": rb"time_s,(?:stroke_mm,reduction,force_kN,[\w,]+,elastic_energy_J,heat_stored_J"
     rb"|length_mm,foot_radius_mm,speed_m_s,wall_force_kN,[\w,]+,total_energy_J,stable_step_s)\n",
     "summary": rb'\{\n  "kind": "(?:upsetting|taylor)",\n  "status": "\w+",\n  "message": ',

@@ -5,6 +5,7 @@ import sys
 
 from flowstress.cli.commands.output_options import add_output_arguments
 from flowstress.export import TARGETS, check, export
+from flowstress.export.common.job import ELEMENTS
 from flowstress.export.common.units import SCALES, SYSTEMS
 from flowstress.plugin.units import convert
 
@@ -24,6 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--check", action="store_true", help="compile or parse the export; compare it with the core"
     )
+
+    add("--elements", choices=ELEMENTS, help="abaqus-vumat: those it serves besides 3D solids")
 
     add = parser.add_argument_group("onnx").add_argument
     add("--float32", action="store_true", help="single precision throughout")

@@ -1,5 +1,6 @@
 """What the Abaqus targets share: the material card and the check deck."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from flowstress.export.common.check_case import CheckCase, check_case
@@ -9,11 +10,13 @@ from flowstress.export.common.source import fortran_source
 from flowstress.export.common.text import render
 
 
-def user_subroutine(job: Job, explicit: bool, state_size: int = 0) -> Product:
+def user_subroutine(
+    job: Job, explicit: bool, state_size: int = 0, remarks: Sequence[str] = ()
+) -> Product:
     """A hardening routine, or with a `state_size` a whole user material."""
     source, case = fortran_source(job, with_update=state_size > 0), check_case(job)
     card, deck = card_and_deck(job, case, "decks/abaqus-user.inp", explicit, state_size=state_size)
-    remarks = missing_properties(job, "young", "poisson", *["density"] * explicit)
+    remarks = [*missing_properties(job, "young", "poisson", *["density"] * explicit), *remarks]
     companions = {
         "material.inp": card,
         "check.inp": deck,

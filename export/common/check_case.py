@@ -1,12 +1,13 @@
 """The one-element test that every check deck runs, and its answer by the core."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
 from flowstress.export.common.job import Job
 from flowstress.export.common.notes import typical_conditions
-from flowstress.plugin import Law, drive_uniaxial
+from flowstress.plugin import Law, TemperatureWarning, drive_uniaxial
 
 _STEPS = 100
 # A check deck needs these, but its answer hardly depends on them.
@@ -36,9 +37,11 @@ def check_case(job: Job, table_error: float = 0.0, temperature: float | None = N
     # The true rate grows as the cube shortens, and ends at `rate`.
     duration = reduction / (1.0 - reduction) / max(rate, 1e-15)
     progress = np.linspace(0.0, 1.0, _STEPS + 1)[1:]
-    history = drive_uniaxial(
-        law, np.log1p(-reduction * progress), temperature, time=duration * progress
-    )
+    # The temperature is the card's own, so it cannot be in the wrong unit.
+    with warnings.catch_warnings(action="ignore", category=TemperatureWarning):
+        history = drive_uniaxial(
+            law, np.log1p(-reduction * progress), temperature, time=duration * progress
+        )
     # Most solvers let the Cauchy stress yield, where the core lets the Kirchhoff stress.
     stress = history.axial_stress[-1] * np.linalg.det(history.deformation_gradient[-1])
     units = job.units

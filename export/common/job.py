@@ -11,6 +11,8 @@ from flowstress.plugin.properties import USUAL_HEAT_FRACTION
 
 SHARED_OPTIONS = ("units", "temperature_scale", "material")
 ROOM_TEMPERATURE = 293.15
+ELEMENTS = {"solid": 0, "plane-stress": 1}
+"""The VUMAT's constant for each. At -1 it serves only elements with all six stresses."""
 _LIMITS = {
     "heat_fraction": (0.0, 1.0, ""),
     "tolerance": (1e-4, 0.1, "; it is a fraction, so 0.01 is 1%"),
@@ -41,6 +43,7 @@ class Job:
     at_temperature: float | None = None
     tabulate: bool = False
     table_3d: bool = False
+    elements: str | None = None
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", self.name):
@@ -51,6 +54,8 @@ class Job:
                 raise FlowstressError(
                     f"{option} is {value:g}, but must lie between {low:g} and {high:g}{hint}"
                 )
+        if self.elements not in (None, *ELEMENTS):
+            raise FlowstressError(f"elements is not one of {', '.join(ELEMENTS)}")
         span = self.temperature_range
         if span is not None and not (len(span) == 2 and 0.0 <= span[0] < span[1] <= 1e4):
             raise FlowstressError("temperature_range must be two rising temperatures up to 10000 K")
@@ -65,6 +70,18 @@ class Job:
     @property
     def last_strain(self) -> float:
         return self.max_strain or 3.0
+
+    @property
+    def element_constant(self) -> int:
+        return ELEMENTS.get(self.elements or "", -1)
+
+    @property
+    def refuses_zero(self) -> bool:
+        """Whether a temperature of 0, which a solver passes when the model sets none, is an error.
+
+        A closed form is level below its reference temperature, so it is right for a cold job.
+        """
+        return self.flow["kind"] == "spline" and self.units.scale.absolute_zero == 0.0
 
     @property
     def is_elastic(self) -> bool:

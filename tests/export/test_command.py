@@ -4,6 +4,7 @@ from flowstress.export import TARGETS, export
 from flowstress.export.checks import programs
 from flowstress.export.checks.comparison import Comparison
 from flowstress.plugin import FlowstressError
+from flowstress.plugin.authorship import RECORD
 
 
 @pytest.fixture
@@ -31,7 +32,7 @@ def test_exporting_and_checking(command, law_file, tmp_path):
     assert "temperatures 700 to 1100 degC" in output and "only at the rate 2 /s" in output
     assert "\nok " in output
     names = {file.name for file in path.parent.iterdir()}
-    assert names == {"steel.inp", "steel_inp_check.inp", "steel_inp_notes.md"}
+    assert names == {RECORD, "steel.inp", "steel_inp_check.inp", "steel_inp_notes.md"}
 
 
 def test_a_new_name_with_no_ending_is_a_folder(laws, tmp_path):
@@ -81,7 +82,8 @@ def test_bad_input_is_named_and_writes_nothing(command, law_file, target, name, 
         "export", law_file, "--to", target, "-o", law_file.with_name(name), *options
     )
     assert code == 1 and message in errors
-    assert list(law_file.parent.iterdir()) == [law_file] and law_file.read_bytes() == before
+    assert {path.name for path in law_file.parent.iterdir()} == {RECORD, law_file.name}
+    assert law_file.read_bytes() == before
 
 
 def test_a_temperature_needs_its_unit(command, law_file, capsys):

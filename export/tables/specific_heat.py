@@ -1,0 +1,64 @@
+"""The one specific heat that best stands for a law's table of them, on a card that heats itself."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from flowstress.export.common.job import Job
+from flowstress.export.tables.extent import TOLERANCE
+from flowstress.plugin import FlowstressError
+
+_RATES = (1.0, 1e4)
+_STEPS, _CANDIDATES = 300, 201
+_PASCALS_PER_MPA = 1e6
+
+
+class SpecificHeat(NamedTuple):
+    """With `value` (J/kg/K), the adiabatic stress is within the tolerance up to strain `reach`."""
+
+    value: float
+    reach: float
+    last_error: float
+    """The largest relative error up to the export's last strain."""
+
+
+def best_specific_heat(job: Job, start: float) -> SpecificHeat:
+    """The value that keeps within the tolerance to the largest strain, heating from `start` (K).
+
+    A `max_strain` that was asked for and cannot be reached is refused.
+    """
+    table = job.law.properties["specific_heat"]
+    values = np.linspace(min(table.values), max(table.values), _CANDIDATES)
+    values = np.append(table(start), values)  # First, so that it wins where none is better.
+    errors = np.maximum.accumulate(_errors(job, start, values))
+    tolerance = job.tolerance or TOLERANCE
+    last = np.flatnonzero(errors.min(axis=1) <= tolerance)[-1]
+    reach, best = float(job.last_strain * last / _STEPS), errors[last].argmin()
+    if job.max_strain is not None and last < _STEPS:
+        least = math.ceil(1000.0 * errors[-1].min()) / 1000.0
+        raise FlowstressError(
+            f"this card holds one specific heat, and with any the adiabatic stress is up to "
+            f"{least:.1%} off by plastic strain {job.max_strain:g}; leave out --max-strain, for a "
+            f"card that is within {100 * tolerance:g}% up to {reach:.2g}"
+            + (f", or accept the error with --tolerance {least:g}" if least <= 0.1 else "")
+        )
+    return SpecificHeat(float(values[best]), reach, float(errors[-1, best]))
+
+
+def _errors(job: Job, start: float, values: np.ndarray) -> np.ndarray:
+    """By strain and value: the stress's error when ρ c dT = β σ dp holds c at that value."""
+    law, step = job.law, job.last_strain / _STEPS
+    rates = np.array(_RATES if job.at_rate is None else [job.at_rate])[:, None]
+    heat_per_stress = job.heat_fraction * _PASCALS_PER_MPA * step / law.properties["density"](start)
+    # The last column follows the law's own specific heat.
+    temperature = np.full((len(rates), len(values) + 1), start)
+    capacity = np.tile(np.append(values, 0.0), (len(rates), 1))
+    errors = []
+    for strain in step * np.arange(_STEPS + 1):
+        stress = law.evaluate(strain, rates, temperature).stress
+        misses = np.abs(stress[:, :-1] - stress[:, -1:]) / np.maximum(stress[:, -1:], 1e-30)
+        errors.append(misses.max(axis=0))
+        capacity[:, -1] = law.properties["specific_heat"](temperature[:, -1])
+        temperature = temperature + heat_per_stress * stress / capacity
+    return np.array(errors)
