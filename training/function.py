@@ -11,6 +11,7 @@ from flowstress.plugin.files import PathLike
 from flowstress.training.compilation.spline import compile_model
 
 _MOST_ERROR = 0.005
+_ANOMALY = ", or permit a rise with temperature by allow_temperature_anomaly=True"
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,8 @@ def law_from_function(
                 "{:.3g}–{:.3g} /s and {:.0f}–{:.0f} K; ".format(
                     *place["rate"], *place["temperature"]
                 )
-                + "allow_temperature_anomaly=True permits the latter"
+                + "narrow the ranges to leave that out"
+                + ("" if allow_temperature_anomaly else _ANOMALY)
             )
     sections = {"validation": {"spline": record}, "model": model.to_document()}
     law = Law.create(name, flow, tested_box=box, domain=box, **sections)

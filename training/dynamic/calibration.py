@@ -5,14 +5,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flowstress.plugin import Law
+from flowstress.plugin import FlowstressError, Law
 from flowstress.training.dynamic.forms import Form, Unknown
 from flowstress.training.dynamic.options import ROOM_TEMPERATURE, DynamicOptions
 from flowstress.training.dynamic.problem import Problem
 from flowstress.training.dynamic.samples import Sample, temperature_groups
 from flowstress.training.dynamic.settling import find_settled_strain
 from flowstress.training.dynamic.tail import with_supported_tail
-from flowstress.training.dynamic.usual import USUAL_M, Usual, vaguest
+from flowstress.training.dynamic.usual import (
+    USUAL_C,
+    USUAL_M,
+    WIDE_RATE_SPAN,
+    Usual,
+    is_vague,
+    vaguest,
+)
 
 _USUAL_REFERENCE_RATE = 0.01
 _COLDEST_ROOM = 288.0
@@ -20,6 +27,9 @@ _COLDEST_ROOM = 288.0
 # unless the whole interval is next to nothing, relative to its size.
 _WIDEST, _NEGLIGIBLE = 0.5, 0.02
 _AT_BOUND = 1e-5
+# Where one slope in ln ṗ misses the curves' levels by some 10%, their shapes are still good to 1%.
+# At full weight the levels would bend the hardening, as faster tests reach larger strains.
+_MISSED_LEVEL_WEIGHT = 0.1
 
 
 @dataclass(frozen=True)
@@ -39,6 +49,8 @@ class Calibration:
     parameters: dict[str, Parameter]
     scatter_assumed: bool
     settled_strain: float
+    bends_in_rate: bool
+    """The rates span enough to determine C, but no one value of it fits them."""
 
 
 def calibrate(
@@ -67,11 +79,18 @@ def calibrate(
     if settled is None:
         whole = Problem(samples, form, unknowns)
         settled = find_settled_strain(
-            samples, lambda late: whole.errors(best(Problem(late, form, unknowns)))
+            samples, lambda some: whole.errors(best(Problem(some, form, unknowns)))
         )
-    problem = Problem([sample.settled_at(settled) for sample in samples], form, unknowns)
+    late = [sample.settled_at(settled) for sample in samples]
+    problem = Problem(late, form, unknowns)
     values = best(problem)
-    while vague := vaguest(problem, values, free):
+    rates = [sample.curve.rate for sample in samples]
+    measured = ["C"] if max(rates) >= WIDE_RATE_SPAN * min(rates) else []
+    bends_in_rate = bool(measured) and "C" in free and is_vague(problem, values, free, USUAL_C)
+    if bends_in_rate:
+        problem = Problem(late, form, unknowns, _MISSED_LEVEL_WEIGHT)
+        values = best(problem)
+    while vague := vaguest(problem, values, free, measured):
         assumed[vague.name] = vague
         free.remove(vague.name)
         values = best(problem)
@@ -91,7 +110,7 @@ def calibrate(
     law = form.law(values)
     if kind == "jc-p4":
         law = with_supported_tail(law, samples)
-    return Calibration(law, parameters, scatter_assumed, settled)
+    return Calibration(law, parameters, scatter_assumed, settled, bends_in_rate)
 
 
 def _form(
@@ -104,6 +123,11 @@ def _form(
     # From room temperature, 1 − θᵐ cannot fall as steeply as the stress does in hot working.
     from_room = _COLDEST_ROOM <= coldest <= 0.5 * melting_temperature
     temperature = options.reference_temperature or (ROOM_TEMPERATURE if from_room else coldest)
+    if temperature >= melting_temperature:
+        raise FlowstressError(
+            f"the reference temperature, {temperature:g} K, is not below melting at "
+            f"{melting_temperature:g} K; give --reference-temperature '{coldest:g} K'"
+        )
     references = {
         "reference_rate": rate,
         "reference_temperature": temperature,

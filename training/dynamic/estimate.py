@@ -50,7 +50,8 @@ def estimate_law(
         melting = material.properties["melting_temperature"].values[0]
     if temperature >= melting:
         raise FlowstressError(
-            f"the temperature, {temperature:g} K, is past melting at {melting:g} K"
+            f"the temperature, {temperature:g} K, is past melting at {melting:g} K; give a lower "
+            "one, or the alloy's melting temperature in kelvin"
         )
     fraction = (reference.document["model"] or {}).get("heat_fraction") or USUAL_HEAT_FRACTION
     strain = np.linspace(0.0, flow["strain_limit"], 2001)
@@ -67,7 +68,8 @@ def estimate_law(
     if not excess(1.0 / _LARGEST_SCALE) < 0.0 < excess(_LARGEST_SCALE):
         raise FlowstressError(
             f"a strength of {strength:g} MPa is too far from the {excess(1.0) + strength:.0f} MPa "
-            f"of the reference '{reference.name}'; check its unit"
+            f"of the reference '{reference.name}'; check its unit, or "
+            "choose a reference of the same metal"
         )
     scale = scipy.optimize.brentq(excess, 1.0 / _LARGEST_SCALE, _LARGEST_SCALE, xtol=1e-9)
     estimate = {

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from flowstress.plugin import Box, FlowstressError, Law, Property
-from flowstress.training.curves.curve import BAR_RATE, Curve, tested_box
+from flowstress.plugin.properties import preset_names
+from flowstress.training.curves.curve import BAR_RATE, EARLIEST_SETTLED, Curve, tested_box
 from flowstress.training.dynamic.calibration import Calibration, calibrate
 from flowstress.training.dynamic.forms import TITLES
 from flowstress.training.dynamic.heating import HEAT_PROPERTIES, specimen_temperature
@@ -72,8 +73,8 @@ def _thermal_properties(
         only_melting = missing == ["melting_temperature"]
         raise FlowstressError(
             f"fitting {TITLES[kind]} to these curves needs the material's {' and '.join(missing)}; "
-            "give --material with a preset or a TOML file"
-            + (", or --melting-temperature" if only_melting else "")
+            f"give --material with {', '.join(preset_names())}, or a TOML file that has "
+            f"{', '.join(needed)}" + (", or --melting-temperature" if only_melting else "")
         )
     return properties
 
@@ -92,13 +93,27 @@ def _samples(
         elif sample.temperature[-1] >= melting:
             raise FlowstressError(
                 f"{curve.test.source}: {curve.test.label} reaches {sample.temperature[-1]:.0f} K, "
-                f"past melting at {melting:g} K; check the material and the units"
+                f"past melting at {melting:g} K; give the --material that was tested, and "
+                "check its density and specific heat, and the units of temperature and stress"
             )
         else:
             samples.append(sample)
     if not samples:
-        raise FlowstressError(f"every curve {too_short}; lower --settled-strain")
+        raise FlowstressError(f"every curve {too_short}; {_advice_on_short(curves, options)}")
     return samples, notes
+
+
+def _advice_on_short(curves: Sequence[Curve], options: DynamicOptions) -> str:
+    ends = [curve.strain[-1] for curve in curves]
+    for share in (0.5, 0.0):
+        strain = min(EARLIEST_SETTLED, round(share * min(ends), 3))
+        earlier = dataclasses.replace(options, settled_strain=strain, heat_fraction=0.0)
+        if any(take_sample(curve, {}, earlier) for curve in curves):
+            return f"give --settled-strain {strain:g}"
+    return (
+        f"the longest ends at {max(ends):.2g}, too soon to show any hardening. Check the unit of "
+        "strain, or add a longer test"
+    )
 
 
 def _heated_box(samples: Sequence[Sample]) -> Box:

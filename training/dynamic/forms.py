@@ -67,8 +67,8 @@ class Form:
             return jc_p4(quartic, self.strain_limit, values["C"], values["m"], **self.references)
         except FlowstressError as error:
             raise FlowstressError(
-                f"the best fit is not a usable law: {error}; loosen what is fixed or bounded, "
-                "fix k4 and k3 at 0 MPa, or use --model johnson-cook"
+                f"the best fit is not a usable law: {error}; use johnson-cook in place of jc-p4, "
+                "with no --fix or --bound of k0 to k4"
             ) from error
 
     def unknowns(self, stress: float, options: DynamicOptions) -> dict[str, Unknown]:
@@ -112,7 +112,9 @@ def _restrict(name: str, unknown: Unknown, low: float | None, high: float | None
     if high is None:
         high = unknown.high if low < unknown.high else math.inf
     if low > high:
-        raise FlowstressError(f"the lower bound of {name}, {low:g}, is above its upper, {high:g}")
+        raise FlowstressError(
+            f"the lower bound of {name}, {low:g}, is above its upper, {high:g}; swap them"
+        )
     low, high = max(low, least), min(high, most)
     if not (low <= high and low < math.inf and high > -math.inf):
         raise FlowstressError(f"{name} must be {allowed}")

@@ -17,6 +17,8 @@ _TOLERANCE = 1e-4
 _MOST_SWEEPS = 300
 # An unsettled bar reads too low, so its work counts at least this share of the settled stress.
 _LEAST_UNSETTLED = 0.8
+# J/m³/K. Metals hold 1 to 6 million, and a slip of unit is a factor of a thousand.
+_HEAT_CAPACITIES = (1e5, 1e8)
 
 
 def adiabatic_curve(
@@ -64,6 +66,15 @@ def specimen_temperature(
     return np.interp(strain, path, along)
 
 
+def _check_heat_capacity(properties: Mapping[str, Property]) -> None:
+    density, heat = (max(properties[name].values) for name in HEAT_PROPERTIES)
+    if not _HEAT_CAPACITIES[0] < density * heat < _HEAT_CAPACITIES[1]:
+        raise FlowstressError(
+            f"no metal has a density of {density:g} kg/m³ and a specific heat of {heat:g} J/kg/K; "
+            "give them in these units, as 7850 and 470 for steel"
+        )
+
+
 def _integrate(
     strain: np.ndarray,
     stress_at: Callable[[np.ndarray], np.ndarray],
@@ -72,6 +83,7 @@ def _integrate(
     properties: Mapping[str, Property],
 ) -> np.ndarray:
     """The trapezium rule, by Picard's iteration: each sweep is one call on the whole path."""
+    _check_heat_capacity(properties)
     # MPa is MJ/m³.
     heat_per_work = 1e6 * fraction / float(properties["density"](start))
     half_steps = 0.5 * np.diff(strain)

@@ -9,14 +9,8 @@ from flowstress.training.dynamic.calibration import Calibration
 from flowstress.training.dynamic.intervals import ASSUMED_SCATTER
 from flowstress.training.dynamic.options import ROOM_TEMPERATURE, DynamicOptions
 from flowstress.training.dynamic.samples import Sample, temperature_groups
+from flowstress.training.dynamic.usual import WIDE_RATE_SPAN, YIELD_SHOWN
 from flowstress.training.validation import POOR_FIT, misfit_notes
-
-_REMEDIES = {
-    "A": "a slow test that shows first yield, or give it with --fix 'A=VALUE MPa'",
-    "k0": "a slow test that shows first yield, or give it with --fix 'k0=VALUE MPa'",
-    "C": "a test at a much slower or faster rate, or give it with --fix C=VALUE",
-    "m": "a test from another temperature, or give it with --fix m=VALUE",
-}
 
 
 def treatment_notes(
@@ -46,7 +40,7 @@ def parameter_notes(samples: Sequence[Sample], calibration: Calibration) -> Iter
             yield (
                 f"The curves cannot determine {name}, so it has a usual value, "
                 f"{parameter.value:.4g}{parameter.unit and ' MPa'}, and the intervals allow for "
-                f"its usual range. Add {_REMEDIES[name]}."
+                f"its usual range. {_remedy(name, samples)}"
             )
         elif parameter.status == "at bound":
             yield f"{name} ended at its bound, {parameter.value:.4g}; the intervals are rough."
@@ -69,13 +63,31 @@ def parameter_notes(samples: Sequence[Sample], calibration: Calibration) -> Iter
         )
 
 
+def _remedy(name: str, samples: Sequence[Sample]) -> str:
+    """A test that would determine the parameter, and never one that the curves already have."""
+    rates = [sample.curve.rate for sample in samples]
+    if name == "C":
+        test = f"a test at {max(rates) / WIDE_RATE_SPAN:.2g} /s or slower"
+    elif name == "m":
+        test = "a test that starts some hundreds of kelvin hotter"
+    elif min(sample.strain[0] for sample in samples) >= YIELD_SHOWN:
+        test = "a slow test that shows first yield"
+    else:
+        test = ""
+    fix = f"--fix {name}=VALUE" if name in ("C", "m") else f"--fix '{name}=VALUE MPa'"
+    return f"Add {test}, or give it with {fix}." if test else f"If you know it, give {fix}."
+
+
 def law_notes(
     samples: Sequence[Sample], calibration: Calibration, errors: Sequence[float]
 ) -> Iterator[str]:
     law, flow = calibration.law, calibration.law.document["flow"]
     yield from misfit_notes([sample.curve for sample in samples], errors)
-    if np.mean(errors) > POOR_FIT:
-        yield "This form of law does not suit these curves; try --model physicsinit."
+    remedy = f"A network corrects that, with --prior {flow['kind']} and no --model."
+    if calibration.bends_in_rate:
+        yield f"No one value of C fits all these rates, as with an upturn at high rates. {remedy}"
+    elif np.mean(errors) > POOR_FIT:
+        yield f"This form of law does not suit these curves. {remedy}"
     if any(sample.curve.rate < flow["reference_rate"] for sample in samples):
         yield "Some curves are slower than the reference rate, below which the law ignores rate."
     if flow["reference_temperature"] > ROOM_TEMPERATURE:

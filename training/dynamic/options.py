@@ -36,9 +36,13 @@ class DynamicOptions:
     def __post_init__(self) -> None:
         check_heat_fraction(self.heat_fraction)
         if not 0.0 <= self.scored_from < 1.0:
-            raise FlowstressError("the settled strain must be a fraction, from 0 to below 1")
+            raise FlowstressError(
+                "the settled strain must be a fraction, from 0 to below 1, such as 0.03"
+            )
         if not 0.5 <= self.confidence < 1.0:
-            raise FlowstressError("the confidence must be a fraction, from 0.5 to below 1")
+            raise FlowstressError(
+                "the confidence must be a fraction, from 0.5 to below 1, such as 0.95"
+            )
         for name in (
             "adiabatic_rate",
             "reference_rate",
@@ -61,7 +65,9 @@ class DynamicOptions:
 
 def check_heat_fraction(fraction: float) -> None:
     if not 0.0 <= fraction <= 1.0:
-        raise FlowstressError(f"the heat fraction must lie between 0 and 1, not {fraction:g}")
+        raise FlowstressError(
+            f"the heat fraction must lie between 0 and 1, such as 0.9, not {fraction:g}"
+        )
 
 
 def check_positive(name: str, value: float) -> None:

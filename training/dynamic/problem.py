@@ -16,7 +16,15 @@ _STEP = 1e-5
 class Problem:
     """The weighted relative errors, one row a curve. Each parameter is scaled by its size."""
 
-    def __init__(self, samples: Sequence[Sample], form: Form, unknowns: dict[str, Unknown]) -> None:
+    def __init__(
+        self,
+        samples: Sequence[Sample],
+        form: Form,
+        unknowns: dict[str, Unknown],
+        level_weight: float = 1.0,
+    ) -> None:
+        """`level_weight` is that of a curve's mean error, against 1 for the error in its shape."""
+        self._level_weight = level_weight
         self.form, self.unknowns = form, unknowns
         self._conditions = condition_groups([sample.curve for sample in samples])
         self.strain = np.array([sample.strain for sample in samples])
@@ -36,7 +44,12 @@ class Problem:
         return stress / self._stress - 1.0
 
     def residuals(self, values: Mapping[str, float]) -> np.ndarray:
-        return self._weights * self.errors(values)
+        errors = self.errors(values)
+        if self._level_weight != 1.0:
+            # In logarithms, so that a missed level does not also scale the shape.
+            errors = np.log(np.maximum(1.0 + errors, 1e-3))
+            errors -= (1.0 - self._level_weight) * errors.mean(axis=1, keepdims=True)
+        return self._weights * errors
 
     def solve(self, free: list[str], held: dict[str, float]) -> dict[str, float]:
         """All values: the best for the free parameters, with the others held or fixed."""
