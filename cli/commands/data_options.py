@@ -13,6 +13,7 @@ _NUMBERS = {
     "adiabatic_rate": "for --heating computed: the rate (1/s) from which no heat is lost (10)",
 }
 _OTHERS = ("strain", "measures", "loading", "select", "exclude", "heating", "layout")
+_ANSWERS = ("keep", "rates", "drops", "area")
 
 
 def add_header_arguments(parser: argparse._ActionsContainer) -> None:
@@ -73,6 +74,28 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="CURVE",
         help="leave out a test by name, or by condition: 1010C,1/s or 850C or 10/s",
     )
+    answers = parser.add_argument_group("answers, where a check of the tests asks")
+    answers.add_argument(
+        "--keep",
+        action="append",
+        metavar="CURVE",
+        help="keep a test that contradicts the others, named as for --exclude, or 'all'",
+    )
+    answers.add_argument(
+        "--rates",
+        choices=["stated", "measured"],
+        help="which is right, where the stated rates disagree with strain over time",
+    )
+    answers.add_argument(
+        "--drops",
+        choices=["cracks", "flow"],
+        help="what a sudden fall of the stress is, where the test goes on under load",
+    )
+    answers.add_argument(
+        "--area",
+        choices=["stroke", "specimen"],
+        help="where the area in the true stress came from; the stroke holds the machine's give",
+    )
     corrections = parser.add_argument_group("specimens and corrections")
     for name, text in _NUMBERS.items():
         corrections.add_argument(f"--{name.replace('_', '-')}", type=float, metavar="X", help=text)
@@ -86,7 +109,7 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
 
 def data_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The keywords of `DataOptions` that the user gave."""
-    given = {name: getattr(arguments, name) for name in (*_OTHERS, *_NUMBERS)}
+    given = {name: getattr(arguments, name) for name in (*_OTHERS, *_ANSWERS, *_NUMBERS)}
     given |= header_options(arguments)
     return {name: value for name, value in given.items() if value not in (None, {})}
 

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from flowstress.plugin.page import Page, new_panels
 from flowstress.plugin.units import ZERO_CELSIUS
-from flowstress.training.curves.curve import Curve, grouped
+from flowstress.training.curves.curve import Curve, LaterHit, grouped
 from flowstress.training.curves.flags import KINDS, flag_notes
 
 if TYPE_CHECKING:
@@ -58,6 +58,13 @@ def add_curves(page: Page, curve_set: "CurveSet") -> None:
     if curve_set.left_out:
         rows = [(test.label, cause) for test, cause in curve_set.left_out[:_MOST_ROWS]]
         page.table(rows, ("Left out", "Cause"))
+    if hits := curve_set.later_hits[:_MOST_ROWS]:
+        page.table(map(_hit_row, hits), ("Not fitted", "Hit", "Strain before it", "Pause (s)"))
+
+
+def _hit_row(hit: LaterHit) -> tuple[object, ...]:
+    pause = "not recorded" if hit.pause is None else f"{hit.pause:.3g}"
+    return hit.test.label, hit.number, f"{hit.prior_strain:.3g}", pause
 
 
 def _shown(curves: list[Curve]) -> list[list[Curve]]:
@@ -110,6 +117,8 @@ def _row(curve: Curve) -> tuple[object, ...]:
     done = []
     if "compliance" in curve.corrections:
         done.append(f"compliance {curve.corrections['compliance']:g} mm/kN")
+    if "give" in curve.corrections:
+        done.append(f"machine of {1e-3 / curve.corrections['give']:.3g} GPa")
     if "friction" in curve.corrections:
         done.append(f"friction {curve.corrections['friction']:.2g}")
     if "heating" in curve.corrections:

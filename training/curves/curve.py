@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,13 @@ from flowstress.plugin.units import ZERO_CELSIUS
 # From this rate (1/s) on, stress waves take a noticeable strain to even out in a specimen.
 BAR_RATE = 100.0
 EARLIEST_SETTLED, LATEST_SETTLED = 0.02, 0.05
+# A stated and a measured condition this close (K, and as a ratio) mean the same test.
+SAME_TEMPERATURE, SAME_RATE = 25.0, 1.5
+# Below this (K), structural metals neither recover nor recrystallise while they flow.
+WARM = 470.0
+# Tests this close (K, and as a ratio) belong to one series, though each keeps its own condition.
+_SERIES_TEMPERATURE, _SERIES_RATE = 8.0, 1.18
+OTHER_RATES = "at other rates"
 
 
 @dataclass(frozen=True)
@@ -24,6 +31,22 @@ class Specimen:
     barrel_diameter: float | None = None
     friction: float | None = None
     in_tension: bool = False
+
+
+class Stretch(NamedTuple):
+    """The rows of a jump test that ran at one rate."""
+
+    rows: np.ndarray
+    rate: float
+    own: bool
+    """Whether that is the rate of the test that holds it."""
+
+
+class History(NamedTuple):
+    """The rate and the stress that a jump test's specimen really had, at each strain."""
+
+    rate: np.ndarray
+    stress: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -44,13 +67,36 @@ class Test:
     plastic: bool = False
     """Whether the elastic part has been taken off the strain already."""
     measured_rate: float | None = None
-    estimated: tuple[str, ...] = ()
-    """Which of "temperature" and "rate" were taken from the signals, for want of a stated one."""
+    estimated: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """The range of readings of a "temperature" or "rate" that was measured and not stated."""
+    converted: bool = False
+    """Whether the true stress was found here, from the area that the strain implies."""
+    assumed: frozenset[str] = frozenset()
+    """Which of "loading", "measures" and "strain unit" nobody gave."""
+    kept: bool = False
+    """Whether the user vouches for it, whatever the other tests show."""
+    stretches: tuple[Stretch, ...] = ()
+    """Those of a jump test, whose whole record stands in one Test for each of its rates."""
+    extended: bool = True
+    """Whether a jump test's curve runs on before and after the stretches at its rate."""
 
     @property
     def label(self) -> str:
         condition = f"{self.temperature - ZERO_CELSIUS:.6g} °C, {self.rate:g} /s"
         return f"{condition} ({self.test_id})" if self.test_id else condition
+
+
+@dataclass(frozen=True)
+class LaterHit:
+    """A hit after the first. The metal has softened in the pause, so it is no flow curve."""
+
+    test: Test
+    number: int
+    """2 for the second hit."""
+    prior_strain: float
+    """The plastic strain of the hits before it."""
+    pause: float | None
+    """In seconds, where the time was recorded."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +114,9 @@ class Curve:
     """The slope of loading, specimen and machine together, where the test shows one."""
     actual_temperature: np.ndarray | None = None
     """The specimen's temperature at each strain, where it was measured or computed."""
+    cut_share: float = 0.0
+    """The share of the strain under load that was dropped as lying past a crack."""
+    history: History | None = None
     corrections: Mapping[str, Any] = field(default_factory=dict)
     """Each correction that was applied, with the figure that it used or found."""
     uncorrected: "Curve | None" = None
@@ -114,3 +163,15 @@ def grouped(curves: Iterable[Curve], condition: str) -> dict[float, list[Curve]]
     for curve in curves:
         groups.setdefault(getattr(curve, condition), []).append(curve)
     return dict(sorted(groups.items()))
+
+
+def in_series(curves: Iterable[Curve], condition: str) -> dict[float, list[Curve]]:
+    """As `grouped`, but conditions that hardly differ go under the lowest of them."""
+    groups: dict[float, list[Curve]] = {}
+    first, limit = 0.0, -np.inf
+    for value, members in grouped(curves, condition).items():
+        if value > limit:
+            first = value
+            limit = value * _SERIES_RATE if condition == "rate" else value + _SERIES_TEMPERATURE
+        groups.setdefault(first, []).extend(members)
+    return groups

@@ -1,4 +1,4 @@
-"""Curves that contradict their neighbours or their own record. They are kept, and pointed out."""
+"""Curves a little at odds with their neighbours, as real metals can be. They are pointed out."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,11 +11,12 @@ from flowstress.training.curves.curve import (
     BAR_RATE,
     EARLIEST_SETTLED,
     LATEST_SETTLED,
+    SAME_RATE,
+    SAME_TEMPERATURE,
     Curve,
-    grouped,
+    in_series,
 )
 from flowstress.training.curves.notes import some
-from flowstress.training.curves.readers.conditions import SAME_RATE, SAME_TEMPERATURE
 
 KINDS = {
     "duplicate": "Nearly the same curve at different conditions",
@@ -42,8 +43,8 @@ def find_flags(curves: list[Curve]) -> list[Flag]:
     flags = [*_copies(curves), *_off_condition(curves)]
     copied = {frozenset(map(id, flag.curves)) for flag in flags}
     for same, varied in (("rate", "temperature"), ("temperature", "rate")):
-        for series in grouped(curves, same).values():
-            steps = list(grouped(series, varied).values())
+        for series in in_series(curves, same).values():
+            steps = list(in_series(series, varied).values())
             found = _out_of_order(steps, varied)
             flags += [flag for flag in found if frozenset(map(id, flag.curves)) not in copied]
             if same == "rate":
@@ -82,6 +83,8 @@ def _differ_by_less(ratio: np.ndarray, tolerance: float) -> bool:
 def _copies(curves: list[Curve]) -> Iterator[Flag]:
     for first, second in pairwise(sorted(curves, key=lambda curve: curve.stress.mean())):
         apart = (first.temperature, first.rate) != (second.temperature, second.rate)
+        # A jump test's curves are the same where the metal is not sensitive to the rate.
+        apart &= not first.test.stretches
         if apart and _differ_by_less(np.log(second.stress / first.stress), _COPIED):
             yield Flag("duplicate", (first, second), f"{first.test.label} and {second.test.label}")
 

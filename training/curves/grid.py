@@ -1,4 +1,7 @@
-"""Tests whose conditions scatter round nominal values, put on a grid of those values."""
+"""Tests whose measured conditions scatter round set values, grouped at those values.
+
+A stated condition never moves. A measured one moves only to a value among its group's readings.
+"""
 
 import math
 from collections.abc import Callable, Iterator
@@ -9,73 +12,66 @@ import numpy as np
 from flowstress.plugin.units import ZERO_CELSIUS
 from flowstress.training.curves.curve import Test
 
-# In kelvin and in ln(rate): the gap that parts two nominal values, the widest scatter round one,
-# and how far outside the scatter a round number may lie.
-_TEMPERATURE = (8.0, 20.0, 4.0)
-_RATE = (math.log(1.25), math.log(1.6), math.log(1.08))
+# In kelvin and in ln(rate): the gap that parts two set values, and the widest scatter round one.
+_TEMPERATURE = (8.0, 12.0)
+_RATE = (math.log(1.2), math.log(1.25))
 
 
 def on_grid(tests: list[Test]) -> tuple[list[Test], list[str]]:
-    temperatures = _nominal(
-        # Rounding lets 900 °C and 1173.15 K be the same.
-        [round(test.temperature, 6) for test in tests],
-        ["temperature" in test.estimated for test in tests],
-        _TEMPERATURE,
-        _round_temperatures,
-    )
-    logs = [math.log(test.rate) for test in tests]
-    nominal = _nominal(logs, ["rate" in test.estimated for test in tests], _RATE, _round_rates)
-    rates = [float(f"{math.exp(value):.9g}") for value in nominal]
+    temperatures = _nominal(tests, "temperature", float, _TEMPERATURE, _round_temperatures)
+    rates = _nominal(tests, "rate", math.log, _RATE, _round_rates)
     moved = [
-        replace(test, temperature=_like_celsius(temperature), rate=rate)
+        replace(test, temperature=_like_celsius(temperature), rate=float(f"{math.exp(rate):.9g}"))
         for test, temperature, rate in zip(tests, temperatures, rates, strict=True)
     ]
     shift = max(abs(a.temperature - b.temperature) for a, b in zip(tests, moved, strict=True))
     factor = max(abs(a.rate / b.rate - 1.0) for a, b in zip(tests, moved, strict=True))
     changes = [f"temperatures by up to {shift:.2g} K"] * (shift > 0.05)
     changes += [f"rates by up to {100.0 * factor:.2g}%"] * (factor > 1e-3)
-    note = f"Grouped the tests at nominal conditions, moving {' and '.join(changes)}."
+    note = f"Grouped the tests at nominal conditions, moving measured {' and '.join(changes)}."
     return moved, [note] if changes else []
 
 
 def _like_celsius(kelvin: float) -> float:
-    """The very number that a user gets from `celsius + 273.15`."""
+    """The very number that a user gets from `celsius + 273.15`, so 900 °C is 1173.15 K."""
     return round(kelvin - ZERO_CELSIUS, 6) + ZERO_CELSIUS
 
 
 def _nominal(
-    values: list[float],
-    estimated: list[bool],
-    tolerances: tuple[float, float, float],
+    tests: list[Test],
+    condition: str,
+    scale: Callable[[float], float],
+    tolerances: tuple[float, float],
     round_numbers: Callable[[float], Iterator[float]],
 ) -> list[float]:
-    """Each cluster of values becomes the roundest number that lies among them."""
-    gap, widest, margin = tolerances
-    result = np.array(values)
-    order = np.argsort(result)
-    for cluster in np.split(order, np.flatnonzero(np.diff(result[order]) > gap) + 1):
-        members = result[cluster]
-        if np.ptp(members) > widest:  # A sweep of conditions, and no scatter round one.
+    """Each cluster of measured values becomes a stated or round one that lies in its readings."""
+    gap, widest = tolerances
+    values = np.array([scale(getattr(test, condition)) for test in tests])
+    is_measured = np.array([condition in test.estimated for test in tests])
+    stated, measured = np.unique(values[~is_measured]), np.flatnonzero(is_measured)
+    order = measured[np.argsort(values[measured])]
+    for cluster in np.split(order, np.flatnonzero(np.diff(values[order]) > gap) + 1):
+        if not len(cluster):
             continue
-        if not any(estimated[i] for i in cluster):
-            deliberate = (
-                any(abs(number - value) < 1e-6 for number in round_numbers(value))
-                for value in set(members)
-            )
-            if np.ptp(members) == 0.0 or (np.ptp(members) > 0.1 * margin and all(deliberate)):
-                continue
-        middle = float(np.median(members))
-        low, high = members[0] - margin, members[-1] + margin
-        result[cluster] = next((n for n in round_numbers(middle) if low <= n <= high), middle)
-    return result.tolist()
+        low, high = np.transpose([list(map(scale, tests[i].estimated[condition])) for i in cluster])
+        # Wider, and with no reading that all share, it is a sweep of conditions.
+        together = np.ptp(values[cluster]) <= widest or low.max() <= high.min()
+        for members in [slice(None)] if together else [[i] for i in range(len(cluster))]:
+            middle = float(np.quantile(values[cluster[members]], 0.5, method="lower"))
+            nearest = stated[np.argsort(np.abs(stated - middle))[:1]]
+            least, most = low[members].min() - 1e-9, high[members].max() + 1e-9
+            choices = (n for n in (*nearest, *round_numbers(middle)) if least <= n <= most)
+            values[cluster[members]] = next(choices, middle)
+    return values.tolist()
 
 
 def _round_temperatures(kelvin: float) -> Iterator[float]:
-    for step, zero in ((50, ZERO_CELSIUS), (10, ZERO_CELSIUS), (50, 0.0), (5, ZERO_CELSIUS)):
+    steps = ((50, ZERO_CELSIUS), (10, ZERO_CELSIUS), (50, 0.0), (5, ZERO_CELSIUS))
+    for step, zero in (*steps, (1, ZERO_CELSIUS)):
         yield round((kelvin - zero) / step) * step + zero
 
 
 def _round_rates(log_rate: float) -> Iterator[float]:
     yield round(log_rate / math.log(10.0)) * math.log(10.0)
-    for digits in (1, 2):
+    for digits in (1, 2, 3):
         yield math.log(float(f"{math.exp(log_rate):.{digits}g}"))

@@ -10,21 +10,31 @@ from typing import Any
 from flowstress.plugin import FlowstressError, Property
 from flowstress.plugin.files import PathLike
 from flowstress.plugin.units import ZERO_CELSIUS
+from flowstress.training.curves.checks.outliers import find_outliers
+from flowstress.training.curves.checks.records import check_strain_unit, off_their_rates
+from flowstress.training.curves.checks.shapes import check_cuts, check_loading
 from flowstress.training.curves.cleaning import UnusableCurve, clean, shows_loading
 from flowstress.training.curves.corrections.applying import assumptions, correct, correction_notes
-from flowstress.training.curves.corrections.compliance import compliance_notes, correct_compliance
-from flowstress.training.curves.curve import BAR_RATE, Curve, Test
+from flowstress.training.curves.corrections.compliance import without_give
+from flowstress.training.curves.curve import BAR_RATE, OTHER_RATES, Curve, LaterHit, Test
 from flowstress.training.curves.flags import Flag, find_flags, flag_notes
 from flowstress.training.curves.grid import on_grid
 from flowstress.training.curves.notes import counted, some, spanned
 from flowstress.training.curves.options import DataOptions
-from flowstress.training.curves.readers.conditions import to_test
 from flowstress.training.curves.readers.files import LabFiles
-from flowstress.training.curves.selection import of_one_material, without_copies, without_excluded
+from flowstress.training.curves.readers.recording import Recording
+from flowstress.training.curves.selection import (
+    named,
+    of_one_material,
+    without_copies,
+    without_excluded,
+)
+from flowstress.training.curves.specimens.splitting import to_tests
 
-__all__ = ["CurveSet", "Data", "DataOptions", "data_paths", "load_curves"]
+__all__ = ["CurveSet", "Data", "DataOptions", "curves_of", "data_paths", "load_curves"]
 
 Data = PathLike | Sequence[PathLike]
+LeftOut = list[tuple[Test, str]]
 
 
 @dataclass(frozen=True)
@@ -35,7 +45,7 @@ class CurveSet:
     provenance: dict[str, Any]
     """The files and the corrections, as the law file records them."""
     flags: list[Flag] = field(default_factory=list)
-    left_out: list[tuple[Test, str]] = field(default_factory=list)
+    left_out: LeftOut = field(default_factory=list)
     """The tests that gave no curve, each with the cause."""
     correct_only: Callable[[list[Curve]], list[Curve]] = list
     """Corrects some of the curves again as if the others had not been measured.
@@ -44,6 +54,8 @@ class CurveSet:
     """
     files: LabFiles | None = None
     """What the files held, and how they were laid out."""
+    later_hits: list[LaterHit] = field(default_factory=list)
+    """The hits after each specimen's first, which are not fitted."""
 
 
 def data_paths(data: Data) -> list[Path]:
@@ -53,26 +65,25 @@ def data_paths(data: Data) -> list[Path]:
 def load_curves(data: Data, properties: Mapping[str, Property], options: DataOptions) -> CurveSet:
     """Read, clean, correct and check the curves, which come in order of temperature and rate."""
     files = LabFiles.read(data_paths(data), options)
-    remarks: set[str] = set()
-    recordings = of_one_material(files.recordings, options.select)
-    tests, grid_notes = on_grid([to_test(recording, options, remarks) for recording in recordings])
-    tests.sort(key=lambda test: (test.temperature, test.rate))
-    tests, excluded = without_excluded(tests, options.exclude)
-    tests, copies = without_copies(tests)
-    tests, loading_notes = _checked_for_loading(tests)
-    left_out = [(test, "excluded") for test in excluded]
-    left_out += [(test, "a copy of another test") for test in copies]
+    loaded = curves_of(files.recordings, properties, options)
+    hashes = [{"name": name, "sha256": digest} for digest, name in files.hashes.items()]
+    return dataclasses.replace(
+        loaded,
+        notes=[loaded.notes[0], *files.notes, *loaded.notes[1:]],
+        provenance={"files": hashes, **loaded.provenance},
+        files=files,
+    )
 
-    curves = []
-    for test in tests:
-        try:
-            curves.append(_flow_curve(test, properties, options))
-        except UnusableCurve as cause:
-            left_out.append((test, str(cause)))
-    if not curves:
-        causes = [f"{test.source}: {cause}" for test, cause in left_out]
-        raise FlowstressError(f"no curve is left to fit: {some(causes, 2)}")
-    cleaned, curves = curves, correct(curves, properties, options)
+
+def curves_of(
+    recordings: list[Recording], properties: Mapping[str, Property], options: DataOptions
+) -> CurveSet:
+    """`load_curves` for recordings that have been read."""
+    left_out: LeftOut = []
+    notes: list[str] = []
+    tests, later_hits = _tests(recordings, options, left_out, notes)
+    cleaned = _sound_curves(tests, properties.get("young"), options, left_out, notes)
+    curves = correct(cleaned, properties, options)
 
     def correct_only(chosen: list[Curve]) -> list[Curve]:
         if not any("heating" in curve.corrections for curve in chosen):
@@ -82,44 +93,91 @@ def load_curves(data: Data, properties: Mapping[str, Property], options: DataOpt
         return correct([raw for raw, curve in pairs if id(curve) in wanted], properties, options)
 
     flags = find_flags(curves)
-    uncorrected_give = options.compliance_mm_per_kn is None
-
     notes = [
         _summary(curves),
-        *files.notes,
-        *sorted(remarks),
-        *grid_notes,
-        *loading_notes,
+        *notes,
+        *_split_notes(curves, later_hits),
         *_left_out_notes(left_out),
         *_yield_notes(curves),
         *correction_notes(curves, options),
-        *(compliance_notes(curves, properties.get("young")) if uncorrected_give else []),
         *flag_notes(flags),
     ]
     provenance = {
-        "files": [{"name": name, "sha256": digest} for digest, name in files.hashes.items()],
         "options": _given(options),
         "left_out": [{"test": test.label, "cause": cause} for test, cause in left_out],
         "corrections": [{"test": c.test.label, **c.corrections} for c in curves if c.corrections],
         "flags": [{"kind": flag.kind, "text": flag.text} for flag in flags],
         "assumptions": assumptions(curves, options),
     }
-    return CurveSet(curves, notes, provenance, flags, left_out, correct_only, files)
+    return CurveSet(curves, notes, provenance, flags, left_out, correct_only, None, later_hits)
 
 
-def _flow_curve(test: Test, properties: Mapping[str, Property], options: DataOptions) -> Curve:
-    curve = clean(test, properties.get("young"))
-    if options.compliance_mm_per_kn is None:
-        return curve
-    return correct_compliance(curve, options.compliance_mm_per_kn, properties.get("young"))
+def _tests(
+    recordings: list[Recording], options: DataOptions, left_out: LeftOut, notes: list[str]
+) -> tuple[list[Test], list[LaterHit]]:
+    """The tests that count, in order, and the later hits. It adds to `left_out` and `notes`."""
+    remarks: set[str] = set()
+    split = [to_tests(r, options, remarks) for r in of_one_material(recordings, options.select)]
+    tests, grid_notes = on_grid([test for tests, _ in split for test in tests])
+    tests.sort(key=lambda test: (test.temperature, test.rate))
+    wanted = named(tests, options.keep, "--keep")
+    kept = {id(test) for test, keep in zip(tests, wanted, strict=True) if keep}
+    tests, excluded = without_excluded(tests, options.exclude)
+    tests, copies = without_copies(tests)
+    left_out += [(test, "excluded") for test in excluded]
+    left_out += [(test, "a copy of another test") for test in copies]
+    check_strain_unit(tests)
+    if options.rates is None:
+        left_out += off_their_rates([test for test in tests if id(test) not in kept])
+    gone = {id(test) for test, _ in left_out}
+    tests = [dataclasses.replace(t, kept=id(t) in kept) for t in tests if id(t) not in gone]
+    tests, loading_notes = _checked_for_loading(tests)
+    notes += [*sorted(remarks), *grid_notes, *loading_notes]
+    # A test at one rate shows the rest of the curve better than a jump test's other rates do.
+    constant = {(test.temperature, test.rate) for test in tests if not test.stretches}
+    tests = [
+        dataclasses.replace(test, extended=(test.temperature, test.rate) not in constant)
+        for test in tests
+    ]
+    specimens = {(test.source, test.test_id) for test in tests}
+    later = [hit for _, hits in split for hit in hits]
+    return tests, [hit for hit in later if (hit.test.source, hit.test.test_id) in specimens]
+
+
+def _sound_curves(
+    tests: list[Test],
+    young: Property | None,
+    options: DataOptions,
+    left_out: LeftOut,
+    notes: list[str],
+) -> list[Curve]:
+    """The cleaned curves that pass the checks. It adds to `left_out` and `notes`."""
+    curves = []
+    for test in tests:
+        try:
+            curves.append(clean(test, young, options.drops))
+        except UnusableCurve as cause:
+            left_out.append((test, str(cause)))
+    if not curves:
+        causes = [f"{test.source}: {cause}" for test, cause in left_out]
+        raise FlowstressError(f"no curve is left to fit: {some(causes, 2)}")
+    check_loading(curves)
+    notes += check_cuts(curves, options.drops)
+    wrong = find_outliers(curves)
+    left_out += [(curves[i].test, f"{cause}; --keep overrules this") for i, cause in wrong.items()]
+    sound = [curve for index, curve in enumerate(curves) if index not in wrong]
+    sound, give_notes = without_give(sound, young, options)
+    notes += give_notes
+    return sound
 
 
 def _summary(curves: list[Curve]) -> str:
     celsius = sorted({curve.temperature - ZERO_CELSIUS for curve in curves})
     rates = sorted({curve.rate for curve in curves})
     missing = len(celsius) * len(rates) - len({(c.temperature, c.rate) for c in curves})
-    points = sum(len(curve.test.strain) for curve in curves)
-    dropped = sum(sum(curve.removed.values()) for curve in curves)
+    elsewhere = sum(curve.removed.get(OTHER_RATES, 0) for curve in curves)
+    points = sum(len(curve.test.strain) for curve in curves) - elsewhere
+    dropped = sum(sum(curve.removed.values()) for curve in curves) - elsewhere
     return (
         f"Read {counted(len(curves), 'curve')} at {counted(len(celsius), 'temperature')} "
         f"({spanned(celsius)} °C) and {counted(len(rates), 'rate')} ({spanned(rates)} /s)"
@@ -128,7 +186,22 @@ def _summary(curves: list[Curve]) -> str:
     )
 
 
-def _left_out_notes(left_out: list[tuple[Test, str]]) -> list[str]:
+def _split_notes(curves: list[Curve], later_hits: list[LaterHit]) -> list[str]:
+    notes = []
+    if jumped := sum(bool(curve.test.stretches) for curve in curves):
+        notes.append(
+            f"Rate jumps gave {counted(jumped, 'curve')}. Each stretch counts at its own rate, "
+            "without its transient; elsewhere a curve runs parallel to the test's other rates."
+        )
+    if later_hits:
+        notes.append(
+            f"Only first hits are flow curves. Kept apart {counted(len(later_hits), 'later hit')}, "
+            f"after a strain of {spanned([hit.prior_strain for hit in later_hits], '.2g')}."
+        )
+    return notes
+
+
+def _left_out_notes(left_out: LeftOut) -> list[str]:
     labels: dict[str, list[str]] = {}
     for test, cause in left_out:
         labels.setdefault(cause, []).append(test.label)
@@ -167,7 +240,8 @@ def _given(options: DataOptions) -> dict[str, Any]:
         "columns": dict(options.columns),
         "units": dict(options.units),
         "exclude": list(options.exclude),
+        "keep": list(options.keep),
     }
     del given["layout"]  # A path of this machine; the file itself is among those that were read.
-    defaults = {**dataclasses.asdict(DataOptions()), "exclude": []}
+    defaults = {**dataclasses.asdict(DataOptions()), "exclude": [], "keep": []}
     return {name: value for name, value in given.items() if value != defaults[name]}

@@ -11,6 +11,9 @@ _CHOICES = {
     "strain": ("total", "plastic"),
     "measures": ("true", "engineering", None),
     "loading": ("compression", "tension", None),
+    "rates": ("stated", "measured", None),
+    "drops": ("cracks", "flow", None),
+    "area": ("stroke", "specimen", None),
     "heating": ("auto", "thermocouple", "computed", "none"),
 }
 _POSITIVE = (
@@ -40,11 +43,19 @@ class DataOptions:
     measures: str | None = None
     """"true" or "engineering", where the headers do not say."""
     loading: str | None = None
-    """"compression" or "tension"; compression, unless a header says "tensile"."""
+    """"compression" or "tension"; compression, unless a header says otherwise."""
     select: str | None = None
     """The material to read, where the files hold several."""
     exclude: Sequence[str] = ()
     """Tests to leave out, by name or by condition, such as "1010C,1/s"."""
+    keep: Sequence[str] = ()
+    """Tests to keep though they contradict the others, named likewise, or "all"."""
+    rates: str | None = None
+    """"stated" or "measured", where the stated rates disagree with strain over time."""
+    drops: str | None = None
+    """"cracks" or "flow": what a sudden fall of the stress is, if the test goes on after it."""
+    area: str | None = None
+    """Whether the true stress has its area from the "stroke", or from the "specimen" itself."""
 
     height_mm: float | None = None
     diameter_mm: float | None = None
@@ -61,8 +72,9 @@ class DataOptions:
     """For a model that is fitted through the heating: the curves keep it, without a note."""
 
     def __post_init__(self) -> None:
-        if isinstance(self.exclude, str):
-            object.__setattr__(self, "exclude", [self.exclude])
+        for name in ("exclude", "keep"):
+            if isinstance(value := getattr(self, name), str):
+                object.__setattr__(self, name, [value])
         for name, choices in _CHOICES.items():
             if (value := getattr(self, name)) not in choices:
                 listed = " or ".join(f'"{choice}"' for choice in choices if choice)

@@ -39,24 +39,31 @@ def without_copies(tests: list[Test]) -> tuple[list[Test], list[Test]]:
 
 def without_excluded(tests: list[Test], exclude: Sequence[str]) -> tuple[list[Test], list[Test]]:
     """The tests that stay, and those that go."""
-    excluded = [False] * len(tests)
-    for text in exclude:
-        matches = [test.test_id.casefold() == text.strip().casefold() for test in tests]
-        if not any(matches):
-            matches = [_matches(test, text) for test in tests]
-        if not any(matches):
-            raise FlowstressError(
-                f"--exclude {text}: no such test; give its name, or its condition with units, "
-                f"such as 900C,1/s. The tests are {some([test.label for test in tests])}"
-            )
-        excluded = [a or b for a, b in zip(excluded, matches, strict=True)]
-    pairs = list(zip(tests, excluded, strict=True))
+    pairs = list(zip(tests, named(tests, exclude, "--exclude"), strict=True))
     return [test for test, gone in pairs if not gone], [test for test, gone in pairs if gone]
 
 
+def named(tests: list[Test], names: Sequence[str], option: str) -> list[bool]:
+    """Whether each test is among those that the user names with this option."""
+    found = [False] * len(tests)
+    for text in names:
+        matches = [test.test_id.casefold() == text.strip().casefold() for test in tests]
+        if not any(matches):
+            matches = [text == test.label for test in tests]
+        if not any(matches):
+            matches = [text == "all" or _matches(test, text) for test in tests]
+        if not any(matches):
+            raise FlowstressError(
+                f"{option} {text}: no such test; give its name, or its condition with units, "
+                f"such as 900C,1/s. The tests are {some([test.label for test in tests])}"
+            )
+        found = [a or b for a, b in zip(found, matches, strict=True)]
+    return found
+
+
 def _matches(test: Test, text: str) -> bool:
-    """By its label as printed, its file's name, or its temperature, its rate or both."""
-    if text == test.label or (test.test_id and text.rpartition(".")[0] == test.test_id):
+    """By its file's name, or its temperature, its rate or both."""
+    if test.test_id and text.rpartition(".")[0] == test.test_id:
         return True
     return (
         is_condition(text)

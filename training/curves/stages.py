@@ -1,19 +1,28 @@
-"""The stages of a recorded test: waiting, loading, flow and unloading.
-
-Stress is in MPa, though all thresholds but `_SOFT_SLOPE` are relative to the curve's own stress.
-"""
+"""The stages of a recorded test: waiting, deformation and release."""
 
 import numpy as np
 
 # Loading is over within this strain even on a soft machine.
-_EARLY_STRAIN = 0.1
-# Metals do not harden faster than this many times their early stress per unit strain for long.
-STEEPEST_HARDENING = 15.0
-_LONGEST_ELASTIC_STEP = 0.015
-# A record that loads for less strain than this may have stayed elastic.
-_SURELY_PLASTIC = 0.025
-# Few machines load a specimen less steeply than this (MPa), but annealed metals harden so.
-_SOFT_SLOPE = 3000.0
+EARLY_STRAIN = 0.1
+# Under this share of its greatest stress, a specimen carries no more than a preload.
+CONTACT = 0.2
+# From this many points on, a median of five does not flatten a real feature.
+_DENSE = 50
+# Noise never takes the strain back by this share of its span in one step.
+_STEP_BACK = 0.05
+# A wait puts this many times the usual number of points into one of this many early bins.
+_CROWDING, _EARLY_BINS = 3.0, 50
+# Fewer points, or fewer falls back to them, could be a yield plateau or its serrations.
+_LEAST_CROWD, _LEAST_FALLS = 20, 3
+# A preload is held within this ratio, or within this many median deviations.
+_PRELOAD_RATIO, _PRELOAD_DEVIATIONS = 1.15, 5.0
+# As shares of the test's rate: thermal drift stays under the first, and at the second the ram is
+# braking, so the stress no longer belongs to that rate.
+_STARTED, _BRAKING = 0.02, 0.5
+# A step of this strain that adds no load is a gauge being zeroed.
+_ZEROING = 0.02
+# A clock that advances by less (s) has stood still.
+_SHORTEST_TIME = 1e-12
 
 
 def running_median(values: np.ndarray, half_window: int) -> np.ndarray:
@@ -23,12 +32,19 @@ def running_median(values: np.ndarray, half_window: int) -> np.ndarray:
     return np.sort(values[neighbours], axis=1)[:, half_window]
 
 
-def smooth(stress: np.ndarray) -> np.ndarray:
-    return running_median(stress, 2 if len(stress) > 50 else 1)
+def smooth(values: np.ndarray) -> np.ndarray:
+    """A running median of five or three, by comparisons: sorting is ten times as slow."""
+    padded = np.concatenate([values[:1], values[:1], values, values[-1:], values[-1:]])
+    low, high = padded[1:-3], padded[3:-1]
+    if len(values) > _DENSE:
+        left, right = (padded[:-4], low), (high, padded[4:])
+        low = np.maximum(np.minimum(*left), np.minimum(*right))
+        high = np.minimum(np.maximum(*left), np.maximum(*right))
+    return np.maximum(np.minimum(low, high), np.minimum(np.maximum(low, high), values))
 
 
 def loaded(stress: np.ndarray) -> np.ndarray:
-    """The points that carry a good part of the test's greatest load."""
+    """The points that carry half of the test's greatest load."""
     size = np.abs(smooth(stress))
     return size >= 0.5 * size.max()
 
@@ -45,7 +61,7 @@ def in_order(strain: np.ndarray, time: np.ndarray | None) -> np.ndarray:
     if time is not None:
         return np.argsort(time, kind="stable")
     steps, span = np.diff(strain), np.ptp(strain)
-    shuffled = -steps[steps < -0.05 * span].sum() > span
+    shuffled = -steps[steps < -_STEP_BACK * span].sum() > span
     half = len(strain) // 2
     backwards = half > 0 and strain[:half].mean() > strain[half:].mean() and strain[0] > strain[-1]
     return np.argsort(strain, kind="stable") if shuffled or backwards else np.arange(len(strain))
@@ -56,29 +72,29 @@ def waiting(strain: np.ndarray, stress: np.ndarray) -> np.ndarray:
 
     They show as a crowd at one low stress, to which the record keeps falling back.
     """
-    early = strain <= strain[0] + _EARLY_STRAIN
+    early = strain <= strain[0] + EARLY_STRAIN
     none = np.zeros(len(strain), dtype=bool)
     if early.all() or np.any(np.diff(strain) < 0.0):
         return none
-    bins = (50.0 * (strain[early] - strain[0]) / _EARLY_STRAIN).astype(int)
-    usual = (
-        np.sum(~early) * _EARLY_STRAIN / (50.0 * (strain[-1] - strain[0] - _EARLY_STRAIN) + 1e-9)
-    )
-    crowd = stress[early][np.bincount(bins)[bins] > 3.0 * usual + 3.0]
-    if len(crowd) < 20:
+    width = EARLY_STRAIN / _EARLY_BINS
+    bins = ((strain[early] - strain[0]) / width).astype(int)
+    usual = np.sum(~early) * width / max(strain[-1] - strain[0] - EARLY_STRAIN, 1e-9)
+    crowd = stress[early][np.bincount(bins)[bins] > _CROWDING * (usual + 1.0)]
+    if len(crowd) < _LEAST_CROWD:
         return none
     preload = np.median(crowd)
-    ceiling = max(1.15 * preload, preload + 5.0 * np.median(np.abs(crowd - preload)))
+    scatter = np.median(np.abs(crowd - preload))
+    ceiling = max(_PRELOAD_RATIO * preload, preload + _PRELOAD_DEVIATIONS * scatter)
     before, after = stress[early][:-1], stress[early][1:]
-    falls = np.sum((before > ceiling) & (after <= ceiling) & (after < 0.87 * before))
-    flows_above = np.median(stress[~early][:20]) > ceiling
-    return early & (stress <= ceiling) if falls >= 3 and flows_above else none
+    falls = np.sum((before > ceiling) & (after <= ceiling) & (_PRELOAD_RATIO * after < before))
+    flows_above = np.median(stress[~early][:_LEAST_CROWD]) > ceiling
+    return early & (stress <= ceiling) if falls >= _LEAST_FALLS and flows_above else none
 
 
 def deformation(strain: np.ndarray, stress: np.ndarray, time: np.ndarray | None) -> tuple[int, int]:
     """The slice of an ordered record in which the ram advances: no heating, holding or release."""
     steady = smooth(stress)
-    under_load = np.flatnonzero(steady >= 0.2 * steady.max())
+    under_load = np.flatnonzero(steady >= CONTACT * steady.max())
     if len(under_load) < 2:
         return 0, len(strain)
     # Half of the work has been done at a point that is surely part of the deformation.
@@ -86,111 +102,45 @@ def deformation(strain: np.ndarray, stress: np.ndarray, time: np.ndarray | None)
     work = np.cumsum(np.diff(travel, prepend=travel[0]) * steady.clip(min=0.0) ** 2)
     middle = int(np.argmax(work >= 0.5 * (work.min() + work[under_load[-1]])))
     middle = min(max(middle, 1), under_load[-1])
-    start = int(strain[: middle + 1].argmin())
+    start = _after_zeroing(strain[: middle + 1], steady[: middle + 1])
+    start += int(strain[start : middle + 1].argmin())
     end = middle + int(strain[middle : under_load[-1] + 1].argmax()) + 1
-    if time is not None and (rate := mean_rate(strain[start:end], time[start:end])):
-        end = middle + int((strain - 0.5 * rate * time)[middle:end].argmax()) + 1
-        start += int((strain - 0.02 * rate * time)[start : middle + 1].argmin())
+    pressed = slice(start + contact(steady[start:end]), end)
+    if time is not None and (rate := mean_rate(strain[pressed], time[pressed])):
+        end = middle + int((strain - _BRAKING * rate * time)[middle:end].argmax()) + 1
+        start += int((strain - _STARTED * rate * time)[start : middle + 1].argmin())
     return start, end
 
 
-def middle_half(strain: np.ndarray) -> slice:
-    """The points from a quarter to three quarters of the way through a deformation."""
-    reached = np.maximum.accumulate(strain)
-    marks = reached[0] + np.array([0.25, 0.75]) * (reached[-1] - reached[0])
-    first, last = np.searchsorted(reached, marks)
-    return slice(first, last + 1)
+def deforming_rows(strain: np.ndarray, stress: np.ndarray, time: np.ndarray | None) -> np.ndarray:
+    """The rows of a record in any order, from contact to the end of the deformation."""
+    rows = in_order(strain, time)
+    rows = rows[slice(*deformation(strain[rows], stress[rows], at(time, rows)))]
+    return rows[contact(smooth(stress[rows])) :]
+
+
+def at(values: np.ndarray | None, rows: np.ndarray | slice) -> np.ndarray | None:
+    """These rows of a signal that may not have been recorded."""
+    return None if values is None else values[rows]
+
+
+def contact(stress: np.ndarray) -> int:
+    """The last point before the load rises past a preload."""
+    return max(int(np.argmax(stress >= CONTACT * stress.max())) - 1, 0)
+
+
+def _after_zeroing(strain: np.ndarray, stress: np.ndarray) -> int:
+    """The first point after the gauge was last set, before the load rose."""
+    rise = int(np.argmax(stress > 0.5 * stress.max()))
+    leaps = np.abs(np.diff(strain[:rise])) > _ZEROING
+    found = np.flatnonzero(leaps & (stress[1:rise] <= _PRELOAD_RATIO * stress[:rise][:-1]))
+    return int(found[-1]) + 1 if len(found) and abs(strain[found[-1] + 1]) < _ZEROING else 0
 
 
 def mean_rate(strain: np.ndarray, time: np.ndarray) -> float | None:
-    part = middle_half(strain)
-    rise, duration = (values[part][-1] - values[part][0] for values in (strain, time))
-    return float(rise / duration) if rise > 0.0 and duration > 1e-12 else None
-
-
-def find_yield(strain: np.ndarray, stress: np.ndarray) -> tuple[int, float | None, float]:
-    """The first point of flow, and the slope and zero-stress strain of the loading line.
-
-    Flow starts where the curve has bent over: before that the machine takes up much of the
-    stroke, and the specimen is not yet deforming at the test's rate.
-    """
-    steady = smooth(stress)
-    contact = strain[np.argmax(steady >= 0.2 * steady.max())]
-    peak = int(np.where(strain <= contact + _EARLY_STRAIN, steady, -np.inf).argmax())
-    level = steady[peak]
-    slack = np.flatnonzero(steady[:peak] < 0.2 * level)
-    first = int(slack[-1]) if len(slack) else 0
-    rising_strain, rising = strain[first : peak + 1], steady[first : peak + 1]
-
-    def strain_at(stresses: np.ndarray) -> np.ndarray:
-        return np.interp(stresses, np.maximum.accumulate(rising), rising_strain)
-
-    bend = STEEPEST_HARDENING * level
-    if rising[0] < 0.2 * level and steady[: first + 1].min() < 0.1 * level:
-        # On a very soft machine, loading itself is not much steeper than that.
-        shortest = np.diff(strain_at(np.linspace(0.2, 1.0, 5) * level)).min()
-        bend = min(bend, 0.2 * level / max(3.0 * shortest, 1e-12))
-    knee = int(np.argmax(rising - bend * rising_strain))
-    if rising[knee] < 0.2 * level and knee < len(rising) - 1:
-        knee += 1  # So sparse that no step is steep: the first loaded point is flow already.
-    if rising[0] > 0.7 * rising[knee] or rising[knee] <= 0.0:
-        return first + knee, None, 0.0
-    if knee == 1 and rising_strain[1] - rising_strain[0] > _LONGEST_ELASTIC_STEP:
-        # The origin joined straight to a point of flow says nothing about the loading line.
-        return first + knee, None, 0.0
-
-    # The line leaves out the toe below it and the rounded knee above it.
-    low = max(0.3 * rising[knee], rising[0])
-    stresses = np.linspace(low, 0.8 * rising[knee], 16)
-    marks = strain_at(stresses)
-    compliance, origin = np.polyfit(stresses, marks, 1)
-    if compliance * level < 1e-6:  # The gauge stuck while the load rose.
-        return first + knee, None, float(np.median(strain_at(stresses)))
-    starts_loaded = steady[: first + 1].min() > 0.15 * rising[knee]
-    unlike_a_machine = compliance * level > 0.02 or strain[0] == 0.0 < strain[1:].min()
-    if starts_loaded and rising[knee] < 0.7 * level and unlike_a_machine:
-        # No loading line: a curve that hardens fast from first yield.
-        return first + int(rising[0] < 0.6 * rising[1]), None, 0.0
-    hardening = compliance * _later_slope(strain[first:], steady[first:], knee)
-    bowed = marks[15] - marks[8] > 1.4 * (marks[7] - marks[0])
-    if hardening > (0.03 if bowed else 0.08 if compliance > 1.0 / _SOFT_SLOPE else 0.25):
-        # That was no loading line either: an annealed metal yields far below it.
-        return _early_yield(strain[: peak + 1], steady[: peak + 1])
-    return first + knee, float(1.0 / compliance), float(origin)
-
-
-def _later_slope(strain: np.ndarray, stress: np.ndarray, knee: int) -> float:
-    """The hardening well past the point `knee`, or at the end of a record that stops there."""
+    """From a quarter to three quarters of the way through a deformation."""
     reached = np.maximum.accumulate(strain)
-    strong = reached[stress >= 0.95 * stress.max()][-1]
-    end = min(reached[knee] + 1.5 * _EARLY_STRAIN, strong)
-    stops = reached[-1] - reached[knee] < 0.01
-    start = end - 0.2 * (end - reached[0]) if stops else 0.5 * (reached[knee] + end)
-    if end < max(reached[0] + _SURELY_PLASTIC, start + 0.005):
-        return 0.0
-    before, after = np.interp([start, end], reached, stress)
-    return float((after - before) / (end - start))
-
-
-def _early_yield(strain: np.ndarray, stress: np.ndarray) -> tuple[int, float | None, float]:
-    """`find_yield` for a curve that hardens from far below its level, which is its last stress.
-
-    Only the steepest stretch before yield can be the loading line, if there are points to show it.
-    """
-    level = stress[-1]
-    slack = np.flatnonzero(stress < 0.05 * level)
-    first = int(slack[-1]) if len(slack) else 0
-    rising_strain, rising = strain[first:], np.maximum.accumulate(stress[first:])
-    steep = STEEPEST_HARDENING * level
-    knee = int(np.argmax(rising - np.clip(_SOFT_SLOPE, steep, 2.0 * steep) * rising_strain))
-    if knee >= 3 and rising[knee] > max(0.4 * level, 2.0 * rising[0]):
-        stresses = np.linspace(rising[0], rising[knee], 5)
-        marks = np.interp(stresses, rising, rising_strain)
-        steepest = int(np.diff(marks).argmin())
-        compliance = np.diff(marks)[steepest] / (stresses[1] - stresses[0])
-        if compliance * level > 1e-6:
-            origin = marks[steepest] - compliance * stresses[steepest]
-            return first + knee, float(1.0 / compliance), float(origin)
-    if len(slack):
-        return first + max(knee, 1), None, float(strain[first])
-    return knee, None, 0.0
+    marks = reached[0] + np.array([0.25, 0.75]) * (reached[-1] - reached[0])
+    first, last = np.searchsorted(reached, marks).clip(max=len(strain) - 1)
+    rise, duration = strain[last] - strain[first], time[last] - time[first]
+    return float(rise / duration) if rise > 0.0 and duration > _SHORTEST_TIME else None

@@ -15,6 +15,7 @@ def test_from_flags_to_report(lab):
     parser = argparse.ArgumentParser()
     add_data_arguments(parser)
     words = "--column rate=v --unit temperature=C --unit stress=MPa --exclude 0.01/s --friction 0.2"
+    words += " --keep 1000C"
     arguments = parser.parse_args([str(path), *words.split(), "--height-mm=15", "--diameter-mm=10"])
     loaded = lab.load(arguments.data, **data_options(arguments))
     assert [curve.corrections for curve in loaded.curves] == [{"friction": 0.2}] * 6

@@ -1,7 +1,6 @@
 """Synthetic curves with friction, heating or a soft machine added are corrected back."""
 
 import json
-import re
 
 import numpy as np
 import pytest
@@ -85,7 +84,7 @@ def test_a_thermocouple_that_comes_off_is_not_used(lab):
     for row in rows:
         row[4] -= 60.0 * (row[:2] == [1000, 10.0] and row[2] > 0.4)
     loaded = lab.check(lab.table(rows, [*lab.header, "TC1 (°C)"]))
-    assert any("can cool: 1000 °C, 10 /s" in note for note in loaded.notes)
+    assert any("thermocouple: 1000 °C, 10 /s" in note for note in loaded.notes)
 
 
 def test_uncorrected_fast_tests_are_pointed_out_unless_the_model_heats(lab):
@@ -123,7 +122,8 @@ def test_compliance_is_taken_off_the_stroke(lab):
     path = lab.table(rows, [*lab.header[:2], "stroke_mm", "force_kN"])
     loaded = lab.check(path, 0.005, compliance_mm_per_kn=0.02, **SIZES)
     assert [curve.elastic_slope for curve in loaded.curves] == pytest.approx([60e3] * 15, rel=0.02)
-    assert lab.error(lab.load(path, **SIZES).curves) > 0.05
+    assert lab.error(lab.load(path, area="specimen", **SIZES).curves) > 0.05
+    lab.check(path, 0.01, **SIZES)
     with pytest.raises(FlowstressError, match="more give than the test shows"):
         lab.load(path, compliance_mm_per_kn=0.2, **SIZES)
 
@@ -166,15 +166,22 @@ def test_high_friction_comes_with_the_slab_formulas_limit(lab, factor, warned):
     assert any("ends stick" in note for note in notes) == warned
 
 
-def test_a_soft_machine_under_a_strong_specimen_is_pointed_out(lab):
-    strain, stress = lab.with_loading(np.linspace(0.0, 0.5, 300), np.full(300, 900.0))
-    force, stroke = lab.force_and_stroke(strain - stress / lab.young + stress / 2e5, stress)
-    rows = [[20, 0.1, *point] for point in zip(stroke + 0.006 * force, force, strict=True)]
-    path = lab.table(rows, ["temperature_C", "strain_rate", "stroke_mm", "force_kN"])
-    loaded = lab.load(path, **SIZES)
-    (note,) = (note for note in loaded.notes if "a machine that gives" in note)
-    compliance, error = map(float, re.search(r"about (\S+) mm/kN.* (\d+)% too low", note).groups())
-    assert compliance == pytest.approx(0.006, rel=0.1)
-    assert error == pytest.approx(100.0 - loaded.curves[0].stress[-1] / 9.0, abs=2.0)
-    corrected = lab.load(path, compliance_mm_per_kn=0.006, **SIZES)
-    assert not any("a machine that gives" in note for note in corrected.notes)
+@pytest.mark.parametrize("twin", [True, False])
+def test_a_test_whose_thermocouple_failed_heats_like_its_neighbour(lab, twin):
+    rows = [[*row, "a"] for row in measured_rows(lab)]
+    failed = [
+        [*row[:4], row[4] if row[2] < 0.2 else 150.0, "b"] for row in rows if row[:2] == [950, 10.0]
+    ]
+    failed = [[*row[:3], 1.001 * row[3], *row[4:]] for row in failed]
+    rows = [row for row in rows if twin or row[:2] != [950, 10.0]] + failed
+    loaded = lab.load(lab.table(rows, [*lab.header, "TC1 (°C)", "test_id"]))
+    assert len(loaded.curves) == 15 + twin
+    assert lab.error(loaded.curves) < 0.015
+    assert loaded.flags == []
+
+
+def test_tests_stated_at_slightly_different_rates_still_show_the_trend_with_temperature(lab):
+    rows = [[t, rate * (1.0 + (t - 1000) / 1e4), *rest] for t, rate, *rest in measured_rows(lab)]
+    curves = lab.load(lab.table(rows, [*lab.header, "TC1 (°C)"])).curves
+    assert len({curve.rate for curve in curves}) == 15
+    assert lab.error(curves) < 0.02

@@ -21,7 +21,7 @@ def test_sound_curves_raise_no_flag(lab):
 
 
 def test_a_curve_out_of_order(lab):
-    loaded = lab.load(lab.table(scaled(lab.rows(), [1000, 1.0], 1.7)))
+    loaded = lab.load(lab.table(scaled(lab.rows(), [1000, 1.0], 1.7)), keep="1000C,1/s")
     assert flagged(loaded) == {
         ("temperature order", "950 °C, 1 /s", "1000 °C, 1 /s"),
         ("rate order", "1000 °C, 1 /s", "1000 °C, 10 /s"),
@@ -50,9 +50,9 @@ def test_repeats_that_disagree(lab):
 
 
 def test_a_test_that_ran_at_another_rate(lab):
-    rows = [[*row, row[2] / (3.0 if row[:2] == [900, 10.0] else row[1])] for row in lab.rows()]
+    rows = [[*row, row[2] / (6.0 if row[:2] == [900, 10.0] else row[1])] for row in lab.rows()]
     (flag,) = lab.load(lab.table(rows, [*lab.header, "time_s"])).flags
-    assert flag.text == "900 °C, 10 /s ran at 3 /s"
+    assert flag.text == "900 °C, 10 /s ran at 6 /s"
 
 
 def test_a_missing_yield_region_is_noted(lab):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from flowstress.plugin import FlowstressError
+from flowstress.plugin import FlowstressError, load_properties
 from flowstress.training.curves.curve import as_points
 
 UNITS = {"units": {"temperature": "C", "stress": "MPa"}}
@@ -23,7 +23,7 @@ def tc4_curves(shared_lab, shared):
         ("hot/ti64-babu-wide.csv", PLASTIC, 46),
         ("hot/ti64-digitised.csv", {}, 29),
         ("raw/steel-bst-no-units.csv", UNITS, 30),
-        ("raw/ti-10-2-3-faulty.csv", {}, 40),
+        ("raw/ti-10-2-3-faulty.csv", {}, 38),
         ("raw/gleeble-aluminium", {}, 10),
         ("raw/dil805", {}, 2),
         ("impact/copper-lanl.csv", PLASTIC, 6),
@@ -74,10 +74,34 @@ def test_force_and_jaw_give_the_gleebles_own_stress(lab, shared):
     assert ours[:, :12] == pytest.approx(theirs[:, :12], rel=0.08)
 
 
-def test_the_faults_in_the_faulty_file_are_flagged(lab, shared):
-    flags = lab.load(shared("data/raw/ti-10-2-3-faulty.csv")).flags
+def test_the_faults_in_the_faulty_file_are_found(lab, shared):
+    path = shared("data/raw/ti-10-2-3-faulty.csv")
+    left_out = [test.label for test, _ in lab.load(path).left_out]
+    assert left_out == ["775 °C, 0.01 /s", "775 °C, 0.1 /s"]
+    flags = lab.load(path, keep="775C").flags
     assert [flag.text for flag in flags if flag.kind == "duplicate"] == [
         "775 °C, 0.1 /s and 775 °C, 1 /s",
         "775 °C, 0.001 /s and 775 °C, 0.01 /s",
     ]
     assert sum(flag.text.startswith("850 °C") and "825 °C" in flag.text for flag in flags) == 5
+
+
+@pytest.mark.parametrize("material", [False, True])
+@pytest.mark.parametrize(
+    ("name", "preset"),
+    [
+        ("hot/al-2024.csv", "aluminium"),
+        ("hot/al-2219.csv", "aluminium"),
+        ("hot/steel-crno.csv", "steel"),
+        ("hot/ti64-babu-wide.csv", "titanium"),
+        ("hot/ti64-table.csv", "titanium"),
+        ("impact/steel-304l-tension.csv", "steel"),
+        ("impact/steel-rate-upturn.csv", "steel"),
+        ("impact/ti64-nemat-nasser2001.csv", "titanium"),
+        ("simulated/steel-compression", "steel"),
+    ],
+)
+def test_real_features_pass_every_check(lab, shared, name, preset, material):
+    loaded = lab.load(shared(f"data/{name}"), load_properties(preset) if material else {})
+    assert loaded.left_out == loaded.later_hits == []
+    assert not any(curve.corrections or curve.test.stretches for curve in loaded.curves)

@@ -54,15 +54,13 @@ def _thermocouples_are_sound(curves: list[Curve]) -> bool:
 
 def correction_notes(curves: list[Curve], options: DataOptions) -> list[str]:
     notes = []
-    if _having(curves, "compliance"):
-        notes.append(f"Took {options.compliance_mm_per_kn:g} mm/kN off the stroke.")
     if done := _having(curves, "friction"):
         factors = spanned([curve.corrections["friction"] for curve in done], ".2g")
         notes.append(f"Corrected {len(done)} of {_all(curves)} for a friction factor of {factors}.")
         if max(curve.corrections["friction"] for curve in done) > _SLIDING_FRICTION:
             notes[-1] += (
                 " With this much friction a specimen's ends stick, and the slab formula can leave "
-                "the stress 5% to 15% too low; see Friction in docs/lab-files.md."
+                "the stress 5% to 15% too low; see Friction in docs/cleaning.md."
             )
     if done := _having(curves, "heating"):
         records = [curve.corrections["heating"] for curve in done]
@@ -71,6 +69,11 @@ def correction_notes(curves: list[Curve], options: DataOptions) -> list[str]:
             f"Corrected {len(done)} of {_all(curves)} for heating ({records[0]['source']}), "
             f"of up to {largest:+.0f} K. If they were corrected already, say --heating none."
         )
+        if lent := [c.test.label for c in done if "borrowed_from" in c.corrections["heating"]]:
+            notes.append(
+                "Heated as the nearest test at the same rate, for want of a credible "
+                f"thermocouple: {some(lent, 2)}."
+            )
     if options.model_integrates_heating or options.heating == "none":
         return notes
     left = [curve for curve in curves if "heating" not in curve.corrections]

@@ -1,67 +1,194 @@
 """The give of the machine, taken off the stroke.
 
 With C the compliance and F the force, the specimen's height is h + C F in compression and
-h − C F in tension, where h is the height that the stroke implies.
+h − C F in tension, where h is the height that the stroke implies. In engineering measures the
+machine adds a strain g s, with g = C A₀ / h₀. The loading line shows g without any size:
+
+    g = 1 / S − 1 / E
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from flowstress.plugin import FlowstressError, Property
-from flowstress.training.curves.cleaning import clean
-from flowstress.training.curves.curve import Curve
-from flowstress.training.curves.readers.measures import require_sizes
+from flowstress.training.curves.cleaning import UnusableCurve, clean
+from flowstress.training.curves.curve import Curve, Test
+from flowstress.training.curves.options import DataOptions
+from flowstress.training.curves.specimens.measures import require_sizes
 
-_NOTABLE_ERROR = 0.05
-# In MPa. Without a material, a specimen's own give is taken as that of steel.
-_USUAL_YOUNG = 2e5
+# Errors of stress. Under the first, the doubt in E is as large as the correction. Up to the
+# second, rounded knees and a ram's start pass for give in real records.
+_NOTABLE_ERROR, _GRAVE_ERROR = 0.02, 0.1
+# In MPa. Without a material, a specimen's own give is midway between aluminium's and steel's.
+_USUAL_YOUNG = 1.05e5
+# One machine gives the same in this share of the tests, within this share.
+_MOST_TESTS, _SAME_GIVE = 0.75, 0.15
+# A stated give cannot pass that of the loading line by this ratio, or be this engineering strain.
+_MOST_OF_LINE, _MOST_STRAIN = 1.5, 0.2
+# A line tells in which measures it is straight if it is this many times straighter in those, over
+# this many points. A real record's toe and noise leave both alike.
+_STRAIGHTER, _LEAST_ON_LINE = 5.0, 4
 
 
-def correct_compliance(curve: Curve, mm_per_kn: float, young: Property | None) -> Curve:
+def without_give(
+    curves: list[Curve], young: Property | None, options: DataOptions
+) -> tuple[list[Curve], list[str]]:
+    """The curves as a rigid machine would have recorded them, and what to tell the user."""
+
+    def recleaned(test: Test) -> Curve:
+        return clean(test, young, options.drops)
+
+    if (mm_per_kn := options.compliance_mm_per_kn) is not None:
+        stiff = [_corrected_as_stated(curve, mm_per_kn, recleaned) for curve in curves]
+        return stiff, [f"Took {mm_per_kn:g} mm/kN off the stroke."]
+    lined = [curve for curve in curves if curve.elastic_slope]
+    if options.area == "specimen" or 2 * len(lined) <= sum(not c.test.plastic for c in curves):
+        return curves, []
+    gives, one_machine = _gives(curves, lined, young)
+    errors = [_error(curve, give) for curve, give in zip(curves, gives, strict=True)]
+    worst = curves[int(np.argmax(errors))]
+    error = max(errors)
+    if error < (_NOTABLE_ERROR if one_machine or options.area else _GRAVE_ERROR):
+        return curves, []
+    if not (options.area or worst.test.converted):
+        area = _area_shown(lined)
+        if area == "specimen" or not one_machine or (area is None and error < _GRAVE_ERROR):
+            return curves, []
+        if area is None:
+            raise FlowstressError(
+                f"{worst.test.source}: the tests load at only {_slope(lined):.3g} GPa, so the "
+                "strain holds the machine's give. If the true stress was worked out from that "
+                f"strain, it is up to {error:.0%} off: say --area stroke to correct it. If the "
+                "area was measured on the specimen or corrected already, say --area specimen"
+            )
+    stiff = [
+        _corrected(curve, give, recleaned, "give", float(f"{give:.3g}")) if give else curve
+        for curve, give in zip(curves, gives, strict=True)
+    ]
+    return stiff, [
+        f"The tests load at {_slope(lined):.3g} GPa, so the strain holds the machine's give. It "
+        f"was taken off, which changes the stress by up to {error / (1.0 - error):.0%}."
+        + ("" if young else " With --material, the specimen's own share of it is known better.")
+        + " If the stress needs no such correction, say --area specimen."
+    ]
+
+
+def _gives(
+    curves: list[Curve], lined: list[Curve], young: Property | None
+) -> tuple[list[float], bool]:
+    """Each curve's g, and whether the lines agree on it. If not, the stiffer ones bound it."""
+    sized = all(c.test.specimen.height and c.test.specimen.diameter for c in curves)
+
+    def size(curve: Curve) -> float:
+        return _strain_per_stress(curve.test) if sized else 1.0
+
+    shown = np.array([_line_give(curve, young) / size(curve) for curve in lined])
+    usual = float(np.median(shown))
+    agree = bool(np.mean(np.abs(shown - usual) <= _SAME_GIVE * usual) >= _MOST_TESTS)
+    give = max(usual if agree else float(np.quantile(shown, 1.0 - _MOST_TESTS)), 0.0)
+    gives = [0.0 if curve.test.plastic else give * size(curve) for curve in curves]
+    # A test with a gauge on the specimen may stand among tests without.
+    for index, curve in enumerate(curves):
+        if curve.elastic_slope and (own := _line_give(curve, young)) < 0.5 * gives[index]:
+            gives[index] = max(own, 0.0)
+    return gives, agree
+
+
+def _line_give(curve: Curve, young: Property | None) -> float:
+    strain, stress = _engineering(curve.test, *_on_line(curve))
+    compliance = 1.0 / (curve.elastic_slope or np.inf)
+    if len(strain) >= 2 and np.ptp(stress) > 0.0:
+        # The line bows in true measures, by as much as its own strain.
+        true_strain, true_stress = _on_line(curve)
+        ratios = np.ptp(strain) / np.ptp(stress), np.ptp(true_strain) / np.ptp(true_stress)
+        compliance *= ratios[0] / ratios[1] if ratios[1] > 0.0 else 1.0
+    return compliance - 1.0 / (float(young(curve.temperature)) if young else _USUAL_YOUNG)
+
+
+def _on_line(curve: Curve) -> tuple[np.ndarray, np.ndarray]:
+    """The recorded points in the middle of the loading line."""
     test = curve.test
+    rising = slice(int(np.argmax(test.stress >= 0.8 * curve.stress[0])))
+    on_line = test.stress[rising] > 0.25 * curve.stress[0]
+    return test.strain[rising][on_line], test.stress[rising][on_line]
+
+
+def _engineering(
+    test: Test, strain: np.ndarray, stress: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    direction = 1.0 if test.specimen.in_tension else -1.0
+    return direction * np.expm1(direction * strain), stress * np.exp(-direction * strain)
+
+
+def _area_shown(lined: list[Curve]) -> str | None:
+    """A machine is linear in force and stroke, so its line is straight in engineering measures.
+
+    A line that is straight in the true ones instead had no part in the working out of the area.
+    """
+    shown = []
+    for curve in lined:
+        true = _on_line(curve)
+        if len(true[0]) >= _LEAST_ON_LINE and np.ptp(true[1]) > 0.0:
+            bows = [
+                np.std(strain - np.polynomial.Polynomial.fit(stress, strain, 1)(stress))
+                for strain, stress in (true, _engineering(curve.test, *true))
+            ]
+            if max(bows) > _STRAIGHTER * min(bows):
+                shown.append("specimen" if bows[0] < bows[1] else "stroke")
+    return shown[0] if len(set(shown)) == 1 and 2 * len(shown) > len(lined) else None
+
+
+def _error(curve: Curve, give: float) -> float:
+    """The share by which the give falsifies the stress at the curve's end."""
+    strain = curve.strain[-1] + curve.stress[-1] * give
+    share = (
+        give * curve.stress[-1] * np.exp((-2.0 if curve.test.specimen.in_tension else 2.0) * strain)
+    )
+    return float(share / (1.0 + share))
+
+
+def _slope(lined: list[Curve]) -> float:
+    return 1e-3 * float(np.median([curve.elastic_slope or 0.0 for curve in lined]))
+
+
+def _corrected_as_stated(
+    curve: Curve, mm_per_kn: float, recleaned: Callable[[Test], Curve]
+) -> Curve:
+    test, slope = curve.test, curve.elastic_slope
     if test.plastic:
         raise FlowstressError(
             f"{test.source}: plastic strain holds no give of the machine; "
             "leave out --compliance-mm-per-kn"
         )
-    height, diameter = require_sizes(test.specimen, test.source, "the compliance correction")
-    per_stress = mm_per_kn * _strain_per_stress(height, diameter)
-    direction = 1.0 if test.specimen.in_tension else -1.0
-    stretch = np.exp(direction * test.strain)
-    actual = stretch - direction * per_stress * test.stress / stretch
-    slope = curve.elastic_slope
-    if (slope and per_stress * slope > 1.5) or per_stress * curve.stress.max() > 0.2:
+    give = mm_per_kn * _strain_per_stress(test)
+    if (slope and give * slope > _MOST_OF_LINE) or give * curve.stress.max() > _MOST_STRAIN:
         raise FlowstressError(
             f"{test.source}: {mm_per_kn:g} mm/kN is more give than the test shows"
-            + (f", which is {mm_per_kn / (per_stress * slope):.2g} mm/kN in all" if slope else "")
+            + (f", which is {mm_per_kn / (give * slope):.2g} mm/kN in all" if slope else "")
         )
-    actual = actual.clip(min=1e-6)
+    return _corrected(curve, give, recleaned, "compliance", mm_per_kn)
+
+
+def _corrected(
+    curve: Curve, give: float, recleaned: Callable[[Test], Curve], name: str, record: float
+) -> Curve:
+    test = curve.test
+    direction = 1.0 if test.specimen.in_tension else -1.0
+    stretch = np.exp(direction * test.strain)
+    actual = (stretch - direction * give * test.stress / stretch).clip(min=1e-6)
     stiff = replace(test, strain=direction * np.log(actual), stress=test.stress * actual / stretch)
-    return replace(clean(stiff, young), corrections={"compliance": mm_per_kn}, uncorrected=curve)
+    try:
+        return replace(recleaned(stiff), corrections={name: record}, uncorrected=curve)
+    except UnusableCurve as cause:
+        raise FlowstressError(
+            f"{test.source}: without the machine's give, {test.label} is unusable ({cause}); "
+            f'say --exclude "{test.label}"'
+        ) from cause
 
 
-def compliance_notes(curves: list[Curve], young: Property | None) -> list[str]:
-    """Points out a give C F that was left in, and that overstates the area by C F / h."""
-    errors, compliances = [], []
-    for curve in curves:
-        specimen, slope = curve.test.specimen, curve.elastic_slope
-        height, diameter = specimen.height, specimen.diameter
-        if not (slope and height and diameter) or specimen.in_tension:
-            continue
-        give = 1.0 / slope - 1.0 / (float(young(curve.temperature)) if young else _USUAL_YOUNG)
-        share = give * curve.stress[-1] * np.exp(2.0 * curve.strain[-1])
-        errors.append(share / (1.0 + share))
-        compliances.append(give / _strain_per_stress(height, diameter))
-    if max(errors, default=0.0) < _NOTABLE_ERROR:
-        return []
-    return [
-        f"The loading lines show a machine that gives about {np.median(compliances):.2g} mm/kN. "
-        f"If the stress was found from its stroke, it is up to {max(errors):.0%} too low at the "
-        "curves' ends; correct it with --compliance-mm-per-kn."
-    ]
-
-
-def _strain_per_stress(height: float, diameter: float) -> float:
+def _strain_per_stress(test: Test) -> float:
     """What a compliance of 1 mm/kN adds to the engineering strain, for each MPa."""
+    height, diameter = require_sizes(test.specimen, test.source, "the compliance correction")
     return 1e-3 * 0.25 * np.pi * diameter**2 / height

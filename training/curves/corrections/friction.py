@@ -11,7 +11,7 @@ import numpy as np
 
 from flowstress.plugin import FlowstressError
 from flowstress.training.curves.curve import Curve, Test
-from flowstress.training.curves.readers.measures import require_sizes
+from flowstress.training.curves.specimens.measures import require_sizes
 
 _ROOT_3 = math.sqrt(3.0)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flowstress.training.curves.curve import Curve, grouped
+from flowstress.training.curves.curve import Curve, in_series
 
 _NEIGHBOURS = 5
 _LEAST_SPREAD = 10.0
@@ -36,8 +36,8 @@ class TemperatureTrend:
     def __init__(self, curves: list[Curve]) -> None:
         """The curves' actual temperatures are used where they have them."""
         self._series: dict[float, dict[float, _Path]] = {}
-        for rate, same_rate in grouped(curves, "rate").items():
-            levels = grouped(same_rate, "temperature")
+        for rate, same_rate in in_series(curves, "rate").items():
+            levels = in_series(same_rate, "temperature")
             if max(levels) - min(levels) >= _LEAST_SPREAD:
                 self._series[rate] = {level: _mean_path(group) for level, group in levels.items()}
         paths = [path for levels in self._series.values() for path in levels.values()]

@@ -13,8 +13,11 @@ from flowstress.training.curves.curve import Specimen
 from flowstress.training.curves.options import DataOptions
 from flowstress.training.curves.readers.headers import Column, require_units
 from flowstress.training.curves.readers.recording import Recording
-from flowstress.training.curves.stages import deformation, find_yield, in_order, loaded, positive
+from flowstress.training.curves.specimens.hits import split_hits
+from flowstress.training.curves.stages import CONTACT, at, deformation, in_order, loaded, positive
+from flowstress.training.curves.yielding import find_yield
 
+STRAIN_UNIT_ADVICE = "if it is in % or ‰, say --unit strain=% or --unit strain=‰"
 _SIZES = ("height", "diameter", "final_height", "barrel_diameter")
 _GREATEST = {"strain": 10.0, "stress": 2e4, "force": 1e9, "stroke": 1e4}
 # Unloading and a parked ram may run past the specimen's whole height.
@@ -38,9 +41,34 @@ def specimen_of(recording: Recording, options: DataOptions) -> Specimen:
         friction = recording.facts["friction"].value
         if not 0.0 <= friction <= 1.0:
             raise FlowstressError(f"{recording.source}: the friction factor must be from 0 to 1")
-    tensile = any(signal.column.measure == "tensile" for signal in recording.signals.values())
-    in_tension = options.loading == "tension" or (tensile and options.loading is None)
+    in_tension = _loading(recording, options) == "tension"
     return Specimen(**sizes, friction=friction, in_tension=in_tension)
+
+
+def _loading(recording: Recording, options: DataOptions) -> str | None:
+    """The user's word, or else that of the headers."""
+    said = {signal.column.loading for signal in recording.signals.values()} - {""}
+    if len(said) > 1 and options.loading is None:
+        raise FlowstressError(
+            f"{recording.source}: the headers name both tension and compression; say "
+            "--loading tension or --loading compression"
+        )
+    return options.loading or next(iter(said), None)
+
+
+def assumptions(recording: Recording, options: DataOptions) -> frozenset[str]:
+    """Which of "loading", "measures" and "strain unit" neither the file nor the user gave."""
+    signals = recording.signals
+    columns = [signals[name].column for name in ("strain", "stress") if name in signals]
+    said = {
+        "loading": _loading(recording, options),
+        "measures": options.measures
+        or options.strain == "plastic"
+        or "force" in signals
+        or any(column.measure for column in columns),
+        "strain unit": "strain" not in signals or columns[0].unit or "strain" in options.units,
+    }
+    return frozenset(name for name, word in said.items() if not word)
 
 
 def require_sizes(specimen: Specimen, source: str, purpose: str) -> tuple[float, float]:
@@ -67,7 +95,7 @@ def true_measures(
             raise FlowstressError(
                 f"{recording.source}: '{signal.column.header}' reaches "
                 f"{np.abs(signal.numbers).max():g}, which is too large for its unit"
-                + ("; if it is in %, say --unit strain=%" if in_percent and largest < 1e3 else "")
+                + (f"; {STRAIN_UNIT_ADVICE}" if in_percent and largest < 1e4 else "")
             )
     strain, stress = positive(travel.value, load.value)
     if "force" in signals:
@@ -98,7 +126,7 @@ def _is_true(column: Column, partner: Column, options: DataOptions) -> bool:
     if measure is None and options.strain != "plastic":
         for suspect in (column, partner):
             # Testing machines write engineering measures under such headers.
-            if suspect.measure or (suspect.quantity == "strain" and suspect.convert(1.0) != 1.0):
+            if suspect.loading or (suspect.quantity == "strain" and suspect.convert(1.0) != 1.0):
                 raise FlowstressError(
                     f"{suspect.place}: '{suspect.header}' could be true or engineering "
                     f"{suspect.quantity}: say --measures true or --measures engineering"
@@ -113,12 +141,11 @@ def _from_contact(travel: np.ndarray, load: np.ndarray, time: np.ndarray | None)
     travel = (
         -travel if under_load[-1] < under_load[0] and load[order][0] < 0.5 * load.max() else travel
     )
-    order = in_order(travel, time)
-    part = order[
-        slice(*deformation(travel[order], load[order], None if time is None else time[order]))
-    ]
+    order = split_hits(travel, load, time)[0]
+    order = order[in_order(travel[order], at(time, order))]
+    part = order[slice(*deformation(travel[order], load[order], at(time, order)))]
     if len(part) < 4 or load[part].max() <= 0.0:
         return travel
     _, slope, origin = find_yield(travel[part], load[part])
-    shows_start = load[part[0]] < 0.2 * load[part].max() or travel[part[0]] < 0.0
+    shows_start = load[part[0]] < CONTACT * load[part].max() or travel[part[0]] < 0.0
     return travel - (origin if slope else travel[part[0]] if shows_start else 0.0)

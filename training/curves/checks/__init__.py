@@ -1,0 +1,1 @@
+"""What was inferred, checked against something independent of it."""

@@ -1,0 +1,1 @@
+"""From the recording of one specimen to its tests: true measures, conditions, hits and jumps."""
