@@ -5,7 +5,7 @@ import shutil
 import stat
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from flowstress.plugin import authorship
@@ -14,6 +14,10 @@ from flowstress.plugin.files import PathLike
 
 Content = str | bytes
 _ANY_WRITE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
+_ADVICE = (
+    "move it, choose another name for the output, or give --force (in Python, force=True) to "
+    "replace it"
+)
 
 
 class Outputs:
@@ -37,12 +41,24 @@ class Outputs:
         self._inputs = [Path(path) for path in inputs if path and Path(path).exists()]
         self._force = force
         self._removed: dict[Path, os.stat_result] = {}
+        self._working: set[Path] = set()
         self._own = [Path(path) for path in paths]
         self.check(self._own)
 
     def check(self, paths: Iterable[PathLike]) -> None:
         """Raise an error unless each of these could be written now. Nothing is changed."""
         self._check(dict.fromkeys(map(Path, paths)))
+
+    def check_working(self, paths: Iterable[Path]) -> None:
+        """As `check`, for files that nobody edits: one that has changed is damaged, and may go."""
+        paths = list(paths)
+        self._working.update(paths)
+        self.check(paths)
+
+    def check_report(self, report: Path, *siblings: Path) -> None:
+        """Several commands write a report.html. It is this one's if a sibling lies beside it."""
+        if report.exists() and not (self._force or any(path.exists() for path in siblings)):
+            raise FlowstressError(f"{report}: another command's report would be lost; {_ADVICE}")
 
     def write(self, contents: Mapping[Path, Content]) -> None:
         """Write all of these files, or none. Text is saved as UTF-8."""
@@ -116,16 +132,15 @@ class Outputs:
                 f"{path}: this file is read-only; choose another name for the output, or make "
                 "the file writable"
             )
-        if not (self._force or authorship.is_ours(path, content)):
-            cause = (
-                "this file has been changed since flowstress wrote it"
-                if authorship.is_listed(path)
-                else "this file exists, and is not known to be flowstress's own"
-            )
-            raise FlowstressError(
-                f"{path}: {cause}, so it is kept; move it, choose another name for the output, "
-                "or give --force (in Python, force=True) to replace it"
-            )
+        if self._force or authorship.is_ours(path, content):
+            return
+        if not authorship.is_listed(path):
+            cause = "this file exists, and is not known to be flowstress's own"
+        elif path not in self._working:
+            cause = "this file has been changed since flowstress wrote it"
+        else:
+            return
+        raise FlowstressError(f"{path}: {cause}; {_ADVICE}")
 
     @contextmanager
     def _staging(self, path: Path) -> Iterator[Path]:
@@ -149,11 +164,6 @@ class Outputs:
 def write_file(path: PathLike, content: Content, *, force: bool = False) -> None:
     """Write one file by the rules of `Outputs`."""
     Outputs(force=force).write({Path(path): content})
-
-
-def replacing(path: PathLike, *, force: bool = False) -> AbstractContextManager[Path]:
-    """Let a library write one file by the rules of `Outputs`."""
-    return Outputs(force=force).replacing(Path(path))
 
 
 def _is_part_of(path: Path, given: Path) -> bool:

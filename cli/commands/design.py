@@ -78,10 +78,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from flowstress.plugin.outputs import Outputs
     from flowstress.plugin.units import ZERO_CELSIUS
     from flowstress.training import design as api
-    from flowstress.training.design.results import PARETO, REPORT, SUMMARY
+    from flowstress.training.design.results import REPORT, claim_folder
 
     folder, tables = Path(arguments.output), arguments.tables
     if arguments.temperature_C is not None:
@@ -97,11 +96,7 @@ def run(arguments: argparse.Namespace) -> int:
         mo_coefficients=dict(arguments.mo_coefficient),
         al_coefficients=dict(arguments.al_coefficient),
     )
-    outputs = Outputs(
-        [folder / name for name in (SUMMARY, PARETO, REPORT)],
-        inputs=[*tables, arguments.database],
-        force=arguments.force,
-    )
+    outputs = claim_folder(folder, [*tables, arguments.database], arguments.force)
     if [name.lower() for name in tables] == [_EXAMPLE] and not Path(tables[0]).is_file():
         tables = [folder / "synthetic-alloys.csv"]
         if not tables[0].exists():

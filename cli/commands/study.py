@@ -12,6 +12,7 @@ from flowstress.cli.commands.data_options import add_data_arguments, data_option
 from flowstress.cli.commands.output_options import add_output_arguments
 from flowstress.plugin.outputs import Outputs
 from flowstress.training.study import CONTENDERS, study
+from flowstress.training.study.results import METRICS_FILE
 from flowstress.training.validation import EDGES
 
 
@@ -58,6 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
     path = Path(arguments.output) / "report.html"
     inputs = [*arguments.data, arguments.material, arguments.layout]
     outputs = Outputs([path], inputs=inputs, force=arguments.force)
+    outputs.check_report(path, path.with_name(METRICS_FILE))
     results = study(
         arguments.data,
         arguments.output,

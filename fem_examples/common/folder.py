@@ -1,5 +1,6 @@
 """The names of the files in a simulation's output folder."""
 
+import zipfile
 from pathlib import Path
 
 from flowstress.plugin.outputs import Outputs
@@ -26,5 +27,10 @@ def claim_folder(folder: Path, inputs: list[Path], force: bool) -> Outputs:
     """Refuse a folder in which a run would replace or remove a file that it must not."""
     lasting = [folder / name for name in (SUMMARY, HISTORY, INDEX, REPORT)]
     outputs = Outputs(lasting, inputs=inputs, force=force)
-    outputs.check([folder / CHECKPOINT, folder / step_file(0), *step_files(folder)])
+    outputs.check_report(folder / REPORT, folder / SUMMARY, folder / step_file(0))
+    outputs.check([folder / step_file(0), *step_files(folder)])
+    # A damaged checkpoint is dropped, but a whole archive of that name may be the user's.
+    checkpoint = folder / CHECKPOINT
+    whole = checkpoint.is_file() and zipfile.is_zipfile(checkpoint)
+    (outputs.check if whole else outputs.check_working)([checkpoint])
     return outputs

@@ -3,6 +3,7 @@
 import re
 import shutil
 
+import numpy as np
 import pytest
 
 from flowstress.export import TARGETS, export
@@ -67,7 +68,7 @@ def test_a_command_replaces_only_its_own_files(command, tmp_path, name):
         assert ("caveats" in headings[1]) == (name not in ("study", "design"))
 
     files = [path for path in ours if path.name != RECORD and path.suffix != ".toml"]
-    for path in files:
+    for path in (path for path in files if path.parent.name != "runs"):
         path.write_bytes(ours[path] + b"my own line\n")
         before = contents(folder)
         code, _, errors = command(*words)
@@ -105,6 +106,24 @@ def test_force_never_replaces_an_input(command, tmp_path, words):
     before = contents(tmp_path)
     code, _, errors = command(*words.split(), "--force")
     assert code == 1 and "this is an input" in errors and contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("name", ["study", "design", "upsetting"])
+def test_another_commands_report_is_kept(command, tmp_path, name):
+    command("map", "law.json", "--strain", 0.3, "-o", "out/report.html")
+    before = contents(tmp_path)
+    code, _, errors = command(*COMMANDS[name].split())
+    assert code == 1 and "another command's report" in errors and contents(tmp_path) == before
+
+
+def test_a_damaged_checkpoint_goes_but_a_users_archive_stays(tmp_path):
+    simulate("upsetting.toml", "out")
+    checkpoint = tmp_path / "out" / "checkpoint.npz"
+    checkpoint.write_bytes(b"PK cut short")
+    assert simulate("upsetting.toml", "out").finished and not checkpoint.exists()
+    np.savez(checkpoint, weights=[1.0])
+    with pytest.raises(FlowstressError, match="--force"):
+        simulate("upsetting.toml", "out")
 
 
 def test_a_file_that_a_case_names_is_an_input(tc4, tmp_path):

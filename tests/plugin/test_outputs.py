@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from flowstress.plugin import FlowstressError, Law
 from flowstress.plugin.authorship import RECORD
-from flowstress.plugin.outputs import Outputs, replacing, write_file
+from flowstress.plugin.outputs import Outputs, write_file
 
 NOBODY = 65534
 
@@ -94,7 +94,7 @@ def test_a_set_is_written_whole_or_not_at_all(tmp_path):
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     write_file(path := tmp_path / "a.txt", "old")
-    with pytest.raises(KeyboardInterrupt), replacing(path) as temporary:
+    with pytest.raises(KeyboardInterrupt), Outputs().replacing(path) as temporary:
         temporary.write_text("half")
         raise KeyboardInterrupt
     assert path.read_text() == "old" and len(list(tmp_path.iterdir())) == 2

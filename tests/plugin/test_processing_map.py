@@ -124,4 +124,4 @@ def test_the_command_names_what_is_wrong(command, tmp_path, monkeypatch, words, 
     code, _, errors = command("map", "law.json", *words.split())
     assert code == 1
     assert message in errors
-    assert [path.name for path in tmp_path.iterdir()] == ["law.json"]
+    assert [path.name for path in tmp_path.glob("[!.]*")] == ["law.json"]

@@ -9,13 +9,12 @@ from tqdm import tqdm
 
 from flowstress.plugin import FlowstressError
 from flowstress.plugin.files import PathLike
-from flowstress.plugin.outputs import Outputs
 from flowstress.training.design.dataset import Dataset, assemble
 from flowstress.training.design.extra import require_packages
 from flowstress.training.design.headers import UNITS
 from flowstress.training.design.options import ModelOptions, SearchOptions, TableOptions
 from flowstress.training.design.region import Region, design_conditions
-from flowstress.training.design.results import PARETO, REPORT, SUMMARY, Design, PropertyResult
+from flowstress.training.design.results import Design, PropertyResult, claim_folder
 from flowstress.training.design.table import read_tables
 from flowstress.training.design.thermodynamics import Database, mixture_estimates
 
@@ -49,8 +48,7 @@ def design(
     paths = [tables] if isinstance(tables, str | os.PathLike) else list(tables)
     models, search = models or ModelOptions(), search or SearchOptions()
     # Whatever can be refused is refused before the long steps.
-    files = [] if output is None else [Path(output) / name for name in (SUMMARY, PARETO, REPORT)]
-    outputs = Outputs(files, inputs=[*paths, database], force=force)
+    outputs = None if output is None else claim_folder(Path(output), [*paths, database], force)
     result, datasets = _prepare(paths, reading or TableOptions(), models, search)
     calculate = Database(database).calculate if database else mixture_estimates
     result.database = str(Path(database).resolve()) if database else None

@@ -3,12 +3,14 @@
 import csv
 import io
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from flowstress.plugin.files import PathLike
 from flowstress.plugin.outputs import Outputs
 from flowstress.training.design.dataset import Dataset, Finding
 from flowstress.training.design.elements import SYMBOLS
@@ -23,6 +25,14 @@ if TYPE_CHECKING:
 
 SUMMARY, PARETO, REPORT = "design.json", "pareto.csv", "report.html"
 FORMAT = "flowstress-design"
+
+
+def claim_folder(folder: Path, inputs: Sequence[PathLike | None], force: bool) -> Outputs:
+    """Refuse a folder in which a design would replace or remove a file that it must not."""
+    files = [folder / name for name in (SUMMARY, PARETO, REPORT)]
+    outputs = Outputs(files, inputs=inputs, force=force)
+    outputs.check_report(folder / REPORT, folder / SUMMARY)
+    return outputs
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ def study(
     seeds = range(seed, seed + restarts)
     files = {edge: RunFiles(folder / "runs", task, outputs) for edge, task in tasks.items()}
     runs = [(name, s) for name in models for s in (seeds if CONTENDERS[name].seeded else [seed])]
-    outputs.check(each.path(*run) for each in files.values() for run in runs)
+    outputs.check_working(each.path(*run) for each in files.values() for run in runs)
     count = len(tasks) * len(runs)
     with tqdm(total=count, unit="run", smoothing=0.0, disable=not progress) as bar:
         outcomes = {

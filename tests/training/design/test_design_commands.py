@@ -6,6 +6,7 @@ import pytest
 
 from flowstress.cli.main import main
 from flowstress.plugin import Law
+from flowstress.plugin.outputs import write_file
 from flowstress.training import design as api
 from flowstress.training.design import extra, pareto, pipeline
 from flowstress.training.dynamic import adiabatic_curve
@@ -107,7 +108,7 @@ def test_an_input_is_never_overwritten(folder, command, tmp_path):
 def test_another_commands_report_is_not_lost(folder, command, tmp_path):
     (tmp_path / "report.html").write_text("a simulation's")
     code, _, errors = command("design", folder / "synthetic-alloys.csv", "-o", tmp_path, *QUICK)
-    assert code == 1 and "would be lost" in errors
+    assert code == 1 and "report.html: this file exists" in errors
     assert (tmp_path / "report.html").read_text() == "a simulation's"
 
 
@@ -132,7 +133,7 @@ def test_an_interrupted_search_keeps_the_scores_and_no_stale_front(monkeypatch, 
     monkeypatch.setattr(pareto, "add_front", interrupt)
     api.write_synthetic_table(tmp_path / "table.csv", 30)
     for name in ("design.json", "pareto.csv"):
-        (tmp_path / name).write_text("an earlier run's")
+        write_file(tmp_path / name, "an earlier run's")
     with pytest.raises(KeyboardInterrupt):
         api.design(tmp_path / "table.csv", tmp_path, models=MODELS, threads=1)
     assert len(json.loads((tmp_path / "design.json").read_text())["models"]) == 2

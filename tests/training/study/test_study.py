@@ -118,7 +118,7 @@ def test_stale_and_damaged_runs_are_made_again(run, table, trained, tmp_path):
     assert len(trained) == 1
     changed = table(factor=lambda celsius, rate: 1.1 if celsius == 1050 else 1.0)
     run(changed, models=["arrhenius"])
-    (saved,) = (tmp_path / "study/runs").iterdir()
+    (saved,) = (tmp_path / "study/runs").glob("*.json")
     for damage in (saved.read_text()[:200], "[]", ""):
         saved.write_text(damage)
         run(changed, models=["arrhenius"])
