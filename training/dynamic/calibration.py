@@ -87,7 +87,8 @@ def calibrate(
     rates = [sample.curve.rate for sample in samples]
     measured = ["C"] if max(rates) >= WIDE_RATE_SPAN * min(rates) else []
     bends_in_rate = bool(measured) and "C" in free and is_vague(problem, values, free, USUAL_C)
-    if bends_in_rate:
+    # From several temperatures, the levels are needed at full weight to determine m.
+    if bends_in_rate and one_start:
         problem = Problem(late, form, unknowns, _MISSED_LEVEL_WEIGHT)
         values = best(problem)
     while vague := vaguest(problem, values, free, measured):

@@ -186,7 +186,8 @@ def test_the_value_that_a_refusal_offers_gives_the_law(lab, run, wrong, pattern)
         ),
         ("--material titanium --bound m=2:0.5", "swap", "--material titanium --bound m=0.5:2"),
         (
-            "--material titanium --fix k1=-9GPa --fix k2=0MPa --fix k3=0MPa --fix k4=0MPa",
+            "--material titanium --fix k0=900MPa --fix k1=-9GPa"
+            " --fix k2=0MPa --fix k3=0MPa --fix k4=0MPa",
             "johnson-cook in place of jc-p4, with no --fix",
             "--material titanium --model johnson-cook",
         ),
