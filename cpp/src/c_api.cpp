@@ -51,6 +51,17 @@ void require_arrays(std::size_t count, const Arrays*... arrays) {
   require(count == 0 || (arrays && ...), "an array is null");
 }
 
+// An array of zeros was never set. That is harmless only if the law ignores temperature.
+void require_temperatures_set(const FlowLaw& flow, const flowstress_step& step) {
+  const double* end = step.temperature + step.count;
+  if (std::find(step.temperature, end, 0.0) == end) return;
+  const double zero = 0.0, cold_and_hot[2] = {0.0, 1e4};
+  double stress[2], slopes[3][2];
+  evaluate(flow,
+           {2, {&zero, 0}, {&zero, 0}, {cold_and_hot}, stress, slopes[0], slopes[1], slopes[2]});
+  require(stress[0] == stress[1], "a temperature is 0 K; set every point's, in kelvin");
+}
+
 flowstress_result update(decltype(update_small_strain)& kernel, const flowstress_law* law,
                          const flowstress_step* step) {
   return guarded(FLOWSTRESS_ERROR, [&] {
@@ -58,6 +69,7 @@ flowstress_result update(decltype(update_small_strain)& kernel, const flowstress
     require(law->law.elasticity.has_value(), "the law has no elastic constants");
     require_arrays(step->count, step->deformation, step->temperature, step->old_state, step->stress,
                    step->state, step->plastic_work, step->status);
+    require_temperatures_set(*law->law.flow, *step);
     const UpdateBatch batch{.count = step->count,
                             .deformation = step->deformation,
                             .temperature = {step->temperature},

@@ -28,6 +28,21 @@ static void check_opening(const char* path) {
   CHECK(!flowstress_parse(elastic, 40) && says("not a flowstress law file"));
 }
 
+static int steps_at(const flowstress_law* law, double kelvin) {
+  const double increment[6] = {0.01};
+  double state[FLOWSTRESS_STATE_SIZE] = {0}, stress[6], work;
+  uint8_t status;
+  flowstress_step step = {1, increment, &kelvin, 1.0, state, stress, state, &work, &status, 0, 0};
+  return flowstress_update_small_strain(law, &step) == FLOWSTRESS_OK;
+}
+
+static void check_zero_kelvin(const char* path, const flowstress_law* athermal) {
+  flowstress_law* law = flowstress_open(path);
+  CHECK(!steps_at(law, 0.0) && says("0 K"));
+  CHECK(steps_at(law, 1173.15) && steps_at(athermal, 0.0));
+  flowstress_close(law);
+}
+
 static void check_evaluation(const flowstress_law* law) {
   double strain[2] = {0.0, 0.5}, rate[2] = {0.0, 1.0}, kelvin[2] = {300.0, 300.0}, out[4][2];
   CHECK(flowstress_evaluate(law, 2, strain, rate, kelvin, out[0], out[1], out[2], out[3]) ==
@@ -78,6 +93,7 @@ int main(int count, char** words) {
   flowstress_law* without_moduli = flowstress_parse(rigid, strlen(rigid));
   if (count != 2 || !law || !without_moduli) return 1;
   check_opening(words[1]);
+  check_zero_kelvin(words[1], law);
   check_evaluation(law);
   check_updates(law, without_moduli);
   flowstress_close(law);

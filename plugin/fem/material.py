@@ -243,6 +243,8 @@ class Material:
     def _range(self, values: np.ndarray) -> tuple[float, float]:
         """The least and the greatest over all ranks. The least is NaN if any value is."""
         own = float(values.min(initial=np.inf)), float(values.max(initial=-np.inf))
+        if self.mesh.comm.size == 1:
+            return own
         lows, highs = zip(*self.mesh.comm.allgather(own), strict=True)
         return math.nan if any(map(math.isnan, lows)) else min(lows), max(highs)
 

@@ -22,7 +22,12 @@ _UNREADABLE = (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, R
 def write_snapshot(path: PathLike, snapshot: Snapshot, force: bool, comm: Any) -> None:
     """All ranks' rows, as one NumPy archive. Collective."""
     parts = comm.gather(snapshot.tables)
-    collectively(comm, lambda: parts and _write(Path(path), snapshot.settings, parts, force))
+
+    def write() -> None:
+        if comm.rank == 0:
+            _write(Path(path), snapshot.settings, parts, force)
+
+    collectively(comm, write)
 
 
 def read_snapshot(path: PathLike, present: Snapshot, other_law: bool, comm: Any) -> Snapshot:

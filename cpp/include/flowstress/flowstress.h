@@ -39,7 +39,7 @@ flowstress_result flowstress_evaluate(const flowstress_law* law, size_t count, c
 typedef struct {
   size_t count;
   const double* deformation;
-  const double* temperature; /* at the end of the step */
+  const double* temperature; /* at the end of the step; 0 is an error if the law depends on it */
   double time_step;          /* zero holds each point's plastic strain rate at its old value */
   const double* old_state;
 
