@@ -18,11 +18,12 @@ dependencies:
   - scipy
   - pytorch-cpu
   - python-calamine
+  - chardet>=7.4
   - onnx
   - matplotlib-base
   - jinja2
   - orjson
-  - pint
+  - pint>=0.24.4
   - tqdm
   - threadpoolctl
   # The study's other regressors, and alloy design
@@ -30,7 +31,7 @@ dependencies:
   - py-xgboost[build=*cpu*]
   - lightgbm
   - shap
-  - pycalphad
+  - pycalphad>=0.11.1
   # Checking exports
   - fortran-compiler
   - onnxruntime[build=*cpu*]

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 
 COMMANDS = {
+    "read": "show what is understood of lab files, and write their layout",
     "fit": "fit a law to test curves",
     "predict": "evaluate a law at the points of a table",
     "study": "compare models on held-out temperatures and rates",

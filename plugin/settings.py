@@ -22,9 +22,9 @@ class Setting:
     key: str = ""
 
     @classmethod
-    def read(cls, path: Path) -> "Setting":
+    def read(cls, path: Path, limit: int = MEGABYTE) -> "Setting":
         try:
-            return cls(tomllib.loads(read_text(path, MEGABYTE)), path)
+            return cls(tomllib.loads(read_text(path, limit, None)), path)
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise FlowstressError(f"{path}: not valid TOML: {error}") from error
 

@@ -5,12 +5,15 @@ from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
+
 from flowstress.plugin import FlowstressError, Law, Property, load_properties
 from flowstress.plugin.files import PathLike
 from flowstress.training.curves.curve import Curve
 from flowstress.training.curves.loading import CurveSet, Data, DataOptions, data_paths, load_curves
 from flowstress.training.dynamic import ClosedFormFit, DynamicOptions, fit_closed_form
-from flowstress.training.learning import Learner, learning_notes
+from flowstress.training.learning import Learner, check_temperature_order, learning_notes
+from flowstress.training.models.arrhenius import Arrhenius
 from flowstress.training.models.model import Model
 from flowstress.training.models.prior.surface import fit_prior
 from flowstress.training.uncertainty import tabulate_band
@@ -19,6 +22,10 @@ CLOSED_FORMS = ("johnson-cook", "jc-p4")
 MODELS = ("physicsinit", "direct", "arrhenius", *CLOSED_FORMS)
 PRIORS = ("arrhenius", *CLOSED_FORMS)
 RECIPES = ("default", "paper")
+_PEAKS_ONLY = (
+    "Only peak stresses were given, so the law is the peak at every strain. It has no hardening or "
+    "softening, and a load computed with it is an upper bound."
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,7 +66,17 @@ def fit(
     )
     properties = {} if material is None else load_properties(material)
     loaded = load_curves(data, properties, data_options)
+    peaks_only = bool(loaded.files and loaded.files.peaks_only)
+    if peaks_only:
+        if model not in ("physicsinit", "arrhenius") or prior != "arrhenius":
+            raise FlowstressError(
+                f"{data_paths(data)[0]}: peak stresses alone give only Arrhenius constants; say "
+                "--model arrhenius"
+            )
+        model = "arrhenius"
     try:
+        if model in ("physicsinit", "direct") and not allow_temperature_anomaly:
+            check_temperature_order(loaded.curves)
         fitted = fit_curves(
             loaded,
             model=model,
@@ -84,8 +101,15 @@ def fit(
         provenance |= {"recipe": recipe, "seed": seed}
     if model == "physicsinit":
         provenance["prior"] = prior
+    if loaded.files and loaded.files.synthetic:
+        provenance["synthetic"] = True
     if credit:
         provenance["credit"] = credit
+    if peaks_only and isinstance(fitted.model, Arrhenius):
+        constants = fitted.model.constants(np.array(0.5))
+        provenance["assumptions"] = [_PEAKS_ONLY, *provenance["assumptions"]]
+        provenance["arrhenius"] = constants.with_units()
+        fitted.notes.extend([_PEAKS_ONLY, constants.text()])
     law = fitted.law.replace(name=name or data_paths(data)[0].stem, provenance=provenance)
     return dataclasses.replace(fitted, law=law, notes=loaded.notes + fitted.notes, data=loaded)
 

@@ -26,7 +26,7 @@ LEAST_CONDITIONS, MOST_CONDITIONS = 4, 1000
 # Three curves show a trend and its bend; the default prior supplies the rest.
 _LEAST_WITH_PRIOR = 3
 # A rise of ln σ with temperature that is past specimens' scatter, if two rates or more agree on it.
-_REAL_RISE = 0.05
+_REAL_RISE = 0.1
 # Smaller ones are left to the report and the law file.
 _NOTABLE_OVERRIDE = 0.01
 

@@ -1,10 +1,9 @@
 """A law evaluated at the points of a table."""
 
 import contextlib
-import io
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
@@ -14,17 +13,12 @@ import numpy as np
 import orjson
 
 from flowstress.plugin import FlowstressError, Law
-from flowstress.plugin.files import MEGABYTE, PathLike
-from flowstress.training.curves.readers.headers import Headers, require_units
-from flowstress.training.curves.readers.table import Table
-from flowstress.training.curves.sheets import (
-    FILE_LIMIT,
-    Sheet,
-    read_sheets,
-    sheet_of_text,
-    to_number,
-    to_text,
-)
+from flowstress.plugin.files import MEGABYTE, PathLike, decode
+from flowstress.plugin.tables.cells import csv_cell, decimal_marks, to_text
+from flowstress.plugin.tables.headers import Headers
+from flowstress.plugin.tables.opening import FILE_LIMIT, read_sheets, sheet_of_text
+from flowstress.plugin.tables.sheet import Sheet
+from flowstress.plugin.tables.table import Header, Table
 
 _INPUTS = ("strain", "strain_rate", "temperature")
 _OUTPUTS = (
@@ -52,16 +46,18 @@ class Prediction:
     def csv(self) -> Iterator[str]:
         """The input columns and the results at full precision, some lines at a time."""
         table = self.table
-        inputs = {table.position(quantity) for quantity in _INPUTS}
-        width = max(i for i, name in enumerate(table.header) if name or i in inputs) + 1
-        names = [self._echoed_name(name) for name in table.header[:width]]
+        inputs = {table.header.only(quantity)[0] for quantity in _INPUTS}
+        width = max(i for i, name in enumerate(table.header.names) if name or i in inputs) + 1
+        names = [self._echoed_name(name) for name in table.header.names[:width]]
         yield ",".join([*names, *self.results]) + "\n"
+        marks = decimal_marks(cell for i in table.rows[:1000] for cell in table.sheet.rows[i])
+        mark = "," if marks == {","} else "."
         results = np.column_stack(list(self.results.values()))
         for start in range(0, len(results), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
             rows = [table.sheet.rows[i] for i in table.rows[part]]
             columns = [*zip_longest(*rows, fillvalue=""), *[[""] * len(rows)] * width][:width]
-            echoed = [_echo(cells, i in inputs) for i, cells in enumerate(columns)]
+            echoed = [_echo(cells, i in inputs, mark) for i, cells in enumerate(columns)]
             # The shortest text that reads back exactly, ten times as fast as Python writes it.
             text = orjson.dumps(results[part], option=orjson.OPT_SERIALIZE_NUMPY).decode()
             lines = zip(*echoed, text[2:-2].split("],["), strict=True)
@@ -70,7 +66,7 @@ class Prediction:
     def _echoed_name(self, name: str) -> str:
         if name.lower() == "stress_mpa":
             return "measured_stress_MPa"
-        return _as_text(f"input_{name}" if name in self.results else name)
+        return csv_cell(f"input_{name}" if name in self.results else name)
 
 
 def predict(
@@ -79,26 +75,21 @@ def predict(
     *,
     columns: Mapping[str, str | int] | None = None,
     units: Mapping[str, str] | None = None,
+    encoding: str | None = None,
 ) -> Prediction:
     """Evaluate a law at a table of plastic strain, rate and temperature; "-" is standard input.
 
-    `columns` and `units` settle headers as they do for `fit`.
+    `columns`, `units` and `encoding` settle headers as they do for `fit`.
     """
     law = law if isinstance(law, Law) else Law.load(law)
-    table = _find_table(Path(points_file), Headers(columns or {}, units or {}))
-    if table.column("strain").measure == "engineering":
-        raise table.error(f"'{table.column('strain').header}' is not true plastic strain")
-    require_units([table.column(quantity) for quantity in _INPUTS])
-    table.require_rows()
-    points = []
-    for quantity in _INPUTS:
-        column = table.column(quantity)
-        values = column.convert(table.numbers(quantity))
-        table.require(~np.isnan(values), f"{column.header} is blank or not a number")
+    header = _find_header(Path(points_file), Headers(columns or {}, units or {}), encoding)
+    if (column := header.only("strain")[1]).measure == "engineering":
+        raise header.error(f"'{column.header}' is not true plastic strain")
+    table = Table.under(header)
+    strain, rate, temperature = points = table.values(*_INPUTS)
+    for quantity, values in zip(_INPUTS, points, strict=True):
         fault = "below absolute zero" if quantity == "temperature" else "negative"
-        table.require(values >= 0.0, f"{column.header} is {fault}")
-        points.append(values)
-    strain, rate, temperature = points
+        table.require(values >= 0.0, f"{header.only(quantity)[1].header} is {fault}")
     results = dict(zip(_OUTPUTS, law.evaluate(strain, rate, temperature), strict=True))
     if law.document["uncertainty"] is not None:
         results.update(zip(_BAND, law.band(strain, rate, temperature), strict=True))
@@ -106,46 +97,42 @@ def predict(
     return Prediction(table, strain, rate, temperature, results)
 
 
-def _find_table(path: Path, headers: Headers) -> Table:
-    piped = str(path) == "-"
-    sheets = [_standard_input(headers)] if piped else read_sheets(path, headers.count_known)
-    tables = [table for sheet in sheets if (table := Table.find(sheet, headers))]
-    complete = [table for table in tables if all(quantity in table for quantity in _INPUTS)]
+def _find_header(path: Path, headers: Headers, encoding: str | None) -> Header:
+    if str(path) == "-":
+        sheets = [_standard_input(headers, encoding)]
+    else:
+        sheets = read_sheets(path, headers.count_known, encoding)
+    found = [header for sheet in sheets if (header := Header.find(sheet, headers, _has_inputs))]
+    complete = [header for header in found if _has_inputs(header.columns)]
     if len(complete) > 1:
-        names = " and ".join(f"'{table.sheet.name}'" for table in complete[:2])
+        names = " and ".join(f"'{header.sheet.name}'" for header in complete[:2])
         raise FlowstressError(f"{path}: the sheets {names} both hold points; keep one")
-    if not tables:
+    if not found:
         raise FlowstressError(
-            f"{'standard input' if piped else path}: expected a header row with "
+            f"{sheets[0].file if sheets else path}: expected a header row with "
             "temperature_C (or temperature_K), strain_rate and strain"
         )
-    table = (complete or tables)[0]
-    if missing := [quantity for quantity in _INPUTS if quantity not in table]:
-        raise table.missing(*missing)
-    return table
+    if not complete:
+        raise found[0].missing(*(quantity for quantity in _INPUTS if quantity not in found[0]))
+    return complete[0]
 
 
-def _standard_input(headers: Headers) -> Sheet:
+def _has_inputs(quantities: Collection[str]) -> bool:
+    return all(quantity in quantities for quantity in _INPUTS)
+
+
+def _standard_input(headers: Headers, encoding: str | None) -> Sheet:
     content = sys.stdin.buffer.read(FILE_LIMIT + 1)
     if len(content) > FILE_LIMIT:
         limit = FILE_LIMIT // MEGABYTE
         raise FlowstressError(f"standard input: larger than the limit of {limit} MB")
-    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace").read()
-    return sheet_of_text(Path("standard input"), text, headers.count_known)
+    return sheet_of_text(Path("standard input"), decode(content, encoding), headers.count_known)
 
 
-def _echo(cells: Sequence[Any], known_numbers: bool) -> Sequence[str]:
+def _echo(cells: Sequence[Any], known_numbers: bool, decimal_mark: str) -> Sequence[str]:
     with contextlib.suppress(TypeError, ValueError):
-        if not _NOT_PLAIN.search("".join(cells)) and (known_numbers or list(map(float, cells))):
+        plain = decimal_mark == "." and not _NOT_PLAIN.search("".join(cells))
+        if plain and (known_numbers or list(map(float, cells))):
             return cells
-    texts = {cell: _as_text(to_text(cell)) for cell in set(cells)}
+    texts = {cell: csv_cell(to_text(cell), decimal_mark) for cell in set(cells)}
     return [texts[cell] for cell in cells]
-
-
-def _as_text(cell: str) -> str:
-    """A CSV cell that a spreadsheet will not run as a formula."""
-    if to_number(cell) is not None:
-        return cell.replace(",", ".").replace("−", "-")
-    if cell.startswith(("=", "+", "-", "@")):
-        cell = f"'{cell}"
-    return '"' + cell.replace('"', '""') + '"' if re.search(r'[,;"\t\r\n]', cell) else cell

@@ -41,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="HEADER[=VALUE]",
         help="a numeric column to model besides rate and temperature, and the value to design for",
     )
+    add("--encoding", metavar="NAME", help="of text files, where it is detected wrongly: cp1252")
     add("--drop-outliers", action="store_true", help="by default they are listed and kept")
     add("--same-alloy", type=float, metavar="WT%", help="how far heats of one alloy differ (0.5)")
 

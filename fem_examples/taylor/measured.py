@@ -1,18 +1,17 @@
 """The shape of a recovered bar, for the report to set beside the simulated one."""
 
-import csv
-import math
-import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from flowstress.plugin import FlowstressError
-from flowstress.plugin.files import MEGABYTE, read_text
+from flowstress.plugin.files import MEGABYTE, check_size
 from flowstress.plugin.settings import Setting
-from flowstress.plugin.units import convert
+from flowstress.plugin.tables.headers import Headers
+from flowstress.plugin.tables.opening import read_sheets
+from flowstress.plugin.tables.table import Header, Table
 
 PROFILE_FILE_LIMIT = 5 * MEGABYTE
-_HEADING = re.compile(r"(height|radius|diameter)(?![a-z])[\s_(\[/]*(\w*)[\s)\]]*")
 
 
 def read_measured(table: Setting) -> dict[str, Any]:
@@ -31,60 +30,29 @@ def read_measured(table: Setting) -> dict[str, Any]:
 
 
 def read_profile(path: Path) -> dict[str, list[float]]:
-    """A CSV file of the height above the impact face, and the radius or diameter there."""
-    lines = read_text(path, PROFILE_FILE_LIMIT).splitlines()
-    try:
-        start, separator, columns = _find_header(lines)
-        rows = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
-        width = len(next(rows))
-        points = [
-            _read_point(row, columns, width, start + rows.line_num)
-            for row in rows
-            if "".join(row).strip() and not row[0].startswith("# ")
-        ]
-    except (ValueError, csv.Error) as error:
-        raise FlowstressError(f"{path}: {error}") from error
-    if len(points) < 2:
+    """A table of the height above the impact face, and the radius or diameter there."""
+    check_size(path, PROFILE_FILE_LIMIT)
+    headers = Headers()
+    found = (
+        Header.find(sheet, headers, _is_profile) for sheet in read_sheets(path, headers.count_known)
+    )
+    header = next((header for header in found if header and _is_profile(header.columns)), None)
+    if header is None:
+        raise FlowstressError(
+            f"{path}: no line names the columns height_mm, and radius_mm or diameter_mm"
+        )
+    across = "radius" if "radius" in header else "diameter"
+    for name in ("height", across):
+        if len(header.best(name)) > 1:
+            raise header.error(f"two columns give the {name}; keep one")
+        if not header.only(name)[1].has_unit:
+            raise header.error(f"{name} has no unit that is known; write {name}_mm")
+    heights, sizes = Table.under(header).values("height", across)
+    if len(heights) < 2:
         raise FlowstressError(f"{path}: a profile needs at least two rows of numbers")
-    heights, radii = zip(*points, strict=True)
-    return {"height_mm": list(heights), "radius_mm": list(radii)}
+    radii = sizes if across == "radius" else 0.5 * sizes
+    return {"height_mm": heights.tolist(), "radius_mm": radii.tolist()}
 
 
-def _find_header(lines: list[str]) -> tuple[int, str, list[tuple[int, float]]]:
-    """Its line and separator; and the columns of height and radius, with their factors to mm."""
-    for number, line in enumerate(lines):
-        separator = next((mark for mark in "\t;|," if mark in line), " ")
-        names = next(csv.reader([line.lower()], delimiter=separator, skipinitialspace=True), [])
-        found = {
-            match[1]: (column, match[2])
-            for column, name in enumerate(names)
-            if (match := _HEADING.fullmatch(name.strip()))
-        }
-        across = "radius" if "radius" in found else "diameter"
-        if "height" not in found or across not in found:
-            continue
-        columns = []
-        for name in ("height", across):
-            column, unit = found[name]
-            if not unit:
-                raise ValueError(f"line {number + 1}: {name} has no unit; write {name}_mm")
-            columns.append((column, convert(f"{0.5 if name == 'diameter' else 1} {unit}", "mm")))
-        return number, separator, columns
-    raise ValueError("no line names the columns height_mm, and radius_mm or diameter_mm")
-
-
-def _read_point(
-    row: list[str], columns: list[tuple[int, float]], width: int, line: int
-) -> list[float]:
-    if "".join(row[width:]).strip():
-        raise ValueError(f"line {line}: more values than the header has names")
-    point = []
-    for column, factor in columns:
-        text = row[column] if column < len(row) else ""
-        try:
-            point.append(factor * float(text.replace(",", ".")))
-        except ValueError:
-            point.append(math.nan)
-        if not math.isfinite(point[-1]):
-            raise ValueError(f'line {line}: "{text}" is not a number')
-    return point
+def _is_profile(quantities: Collection[str]) -> bool:
+    return "height" in quantities and ("radius" in quantities or "diameter" in quantities)

@@ -328,13 +328,19 @@ def test_profiles_as_people_save_them(tmp_path, text):
     [
         ("0,5\n1,4\n", "no line names the columns"),
         ("height,radius\n0,5\n1,4\n", "line 1: height has no unit"),
-        ("height_mm,radius_mm\n0,5\n1,nan\n", 'line 3: "nan" is not a number'),
-        ("height_mm,radius_mm\n0,0,5,5\n", "line 2: more values"),
-        ("height_mm,radius_mm\n#DIV/0!,5\n1,4\n2,4\n", "line 2: .* is not a number"),
+        ("height_mm,radius_mm\n0,5\n1,nan\n", "line 3: radius_mm is blank or not a number"),
+        ("height_mm,radius_mm\n0,0,5,5\n", "line 2: more cells than headers"),
+        ("height_mm,radius_mm\n#DIV/0!,5\n1,4\n2,4\n", "line 2: .* not a finite number"),
         ("height_mm,radius_mm\n0,5\n", "at least two rows"),
     ],
 )
 def test_a_bad_profile_is_refused(tmp_path, text, message):
     (tmp_path / "profile.csv").write_text(text)
-    with pytest.raises(FlowstressError, match=f"profile.csv: .*{message}"):
+    with pytest.raises(FlowstressError, match=f"profile.csv.*{message}"):
         read_profile(tmp_path / "profile.csv")
+
+
+def test_a_molten_bar_is_refused(case, tmp_path):
+    molten = case(material={"melting_temperature": '"1356 K"'}, bar={"temperature": '"1100 degC"'})
+    with pytest.raises(FlowstressError, match=r"bar\.temperature: 1100 °C .* melting point"):
+        simulate(molten, tmp_path / "out")

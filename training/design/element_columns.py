@@ -3,10 +3,11 @@
 import numpy as np
 
 from flowstress.plugin import FlowstressError
-from flowstress.training.curves.sheets import Row, Sheet, is_blank, to_number
+from flowstress.plugin.tables.cells import Row, is_blank, to_number
+from flowstress.plugin.tables.sheet import Sheet
 from flowstress.training.design.composition import as_weights, balanced, weights_from_atomic
 from flowstress.training.design.elements import METAL, SYMBOLS
-from flowstress.training.design.headers import OTHER_ELEMENTS, Header, title_basis
+from flowstress.training.design.headers import OTHER_ELEMENTS, AlloyColumn, title_basis
 
 # An element without descriptors is an impurity up to this percentage, and an addition above it.
 _TRACE = 0.05
@@ -14,7 +15,7 @@ _TOTAL_TOLERANCE = 1.5
 
 
 def read_composition(
-    sheet: Sheet, rows: list[int], headers: dict[int, Header], given: str | None, title: Row
+    sheet: Sheet, rows: list[int], headers: dict[int, AlloyColumn], given: str | None, title: Row
 ) -> tuple[np.ndarray, list[str]]:
     """Rows of wt%, NaN where unknown, and notes on them. `given` is the user's wt% or at%."""
     percent = np.full((len(rows), len(SYMBOLS)), np.nan)
@@ -29,7 +30,7 @@ def read_composition(
             cells = sheet.cells(rows, column)
             percent[:, 0] = [100.0 if _is_balance(x) else to_number(x) or np.nan for x in cells]
         else:
-            amounts = sheet.numbers(rows, column, header.quantity) * (header.scale or 1.0)
+            amounts = header.convert(sheet.numbers(rows, {column: header.quantity})[column])
             if header.quantity in OTHER_ELEMENTS:
                 others += np.nan_to_num(amounts)
             else:

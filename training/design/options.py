@@ -39,6 +39,7 @@ class TableOptions:
     conditions: Sequence[str] = ()
     drop_outliers: bool = False
     same_alloy: float = 0.5
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
         _check_choice("composition", self.composition or "wt%", ("wt%", "at%"))

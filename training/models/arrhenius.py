@@ -33,6 +33,17 @@ class Constants(NamedTuple):
         log_z = np.log(rate) + self.activation_energy / (GAS_CONSTANT * temperature)
         return log_asinh_exp((log_z - self.log_a) / self.n) - np.log(self.alpha)
 
+    def with_units(self) -> dict[str, float]:
+        names = ("alpha_per_MPa", "n", "activation_energy_J_per_mol", "ln_A_per_s")
+        return dict(zip(names, map(float, self), strict=True))
+
+    def text(self) -> str:
+        return (
+            f"Arrhenius constants of ṗ = A sinh(ασ)ⁿ exp(−Q / RT): α = {self.alpha:.4g} /MPa, "
+            f"n = {self.n:.4g}, Q = {self.activation_energy / 1e3:.4g} kJ/mol, "
+            f"ln A = {self.log_a:.5g} with A in 1/s."
+        )
+
 
 def log_asinh_exp(x: np.ndarray) -> np.ndarray:
     """ln asinh(eˣ) without overflow. Outside ±30, asinh(eˣ) is eˣ or x + ln 2 to rounding error."""
@@ -71,6 +82,9 @@ def calibrate(curves: Sequence[Curve]) -> Arrhenius:
     first, last = tested_box(curves).strain
     columns = np.flatnonzero(table.strain >= first - 1e-9)
     stresses = np.exp(table.log_stress[:, columns].T)
+    if np.ptp(table.log_stress, axis=1).max() < 1e-9:  # Level curves stand for peak stresses.
+        best = _best_fit(stresses[0], table.rate, table.temperature)
+        return Arrhenius(np.array([best]), (first, last))
     try:
         constants = [regress(stress, table.rate, table.temperature) for stress in stresses]
         return _smoothed(table.strain[columns], constants, (first, last))
@@ -112,9 +126,23 @@ def _mean_slope(x: np.ndarray, y: np.ndarray, groups: np.ndarray) -> float:
     return float(np.mean(slopes))
 
 
-def _least_squares(stress: np.ndarray, rate: np.ndarray, temperature: np.ndarray) -> Constants:
-    """With α the inverse of the mean stress, ln sinh(ασ) is linear in ln ṗ and 1 / T."""
-    alpha = 1.0 / stress.mean()
+def _best_fit(stress: np.ndarray, rate: np.ndarray, temperature: np.ndarray) -> Constants:
+    """The least relative error. The paper's α is only an estimate, which biases n and Q."""
+
+    def misfit(log_multiple: float) -> float:
+        constants = _least_squares(stress, rate, temperature, np.exp(log_multiple))
+        return float(np.sum((constants.log_stress(rate, temperature) - np.log(stress)) ** 2))
+
+    # Below the first bound the law is a power law, and above the second an exponential one.
+    best = scipy.optimize.minimize_scalar(misfit, bounds=np.log([0.03, 10.0])).x
+    return _least_squares(stress, rate, temperature, np.exp(best))
+
+
+def _least_squares(
+    stress: np.ndarray, rate: np.ndarray, temperature: np.ndarray, multiple: float = 1.0
+) -> Constants:
+    """With α a multiple of 1 / (mean stress), ln sinh(ασ) is linear in ln ṗ and 1 / T."""
+    alpha = multiple / stress.mean()
     terms = np.column_stack([np.log(rate), 1.0 / (GAS_CONSTANT * temperature), -np.ones_like(rate)])
     # A slope of 1 / 100 stands in for none, which the law cannot have.
     bounds = ([0.01, 1.0, -np.inf], np.inf)

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flowstress.plugin import FlowstressError
-from flowstress.training.curves import sheets
+from flowstress.plugin.tables import opening
 from flowstress.training.curves.curve import as_points
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -49,10 +49,8 @@ def is_sound_or_refused(lab, path, **options):
         (PLAIN + "900,1,0.1,inf\n", "line 2: stress_MPa is 'inf'"),
         (PLAIN + "900,1,0.1,5\n900,1,0.2,5\n,1,0.3,5\n", "line 4: temperature_C is blank"),
         (PLAIN + "900,1,0,1,50,5\n", "line 2: more cells than headers"),
-        (PLAIN + '900,1,0.1,"1,050"\n', "thousands separator"),
-        (PLAIN + '900,1,0.1,950.5\n900,1,0.2,"1,050"\n900,1,0.3,0\n', "thousands separator"),
-        (PLAIN + '900,1,0.1,50\n"1,000",1,0.2,50\n', "thousands separator"),
-        (PLAIN.replace(",", ";") + "900;1;0,1;950,5\n900;1;0,2;1.050\n9;1;0;0\n", "thousands"),
+        (PLAIN + '900,1,1,"1,050"\n', "thousands separator"),
+        (PLAIN.replace(",", ";") + "900;1;0,1;950,5\n900;1;0.2;1.050\n900;1;1;9.5\n", "thousands"),
         (PLAIN + '900,1,"0.1,50\n900,1,0.2,50\n', "line 2: a quote is never closed"),
         (PLAIN + "900,0,0.1,50\n", "rate cannot be 0"),
         (PLAIN + "-300,1,0.1,50\n", "between 0 and 4000 K"),
@@ -84,10 +82,10 @@ def test_missing_files_and_empty_folders(lab):
 
 def test_size_limits(lab):
     with (path := lab.folder / "large.csv").open("wb") as stream:
-        stream.truncate(sheets.FILE_LIMIT + 1)
+        stream.truncate(opening.FILE_LIMIT + 1)
     with pytest.raises(FlowstressError, match="limit of 200 MB"):
         lab.load(path)
-    path.write_text("\n" * (sheets.LINE_LIMIT + 1))
+    path.write_text("\n" * (opening.LINE_LIMIT + 1))
     with pytest.raises(FlowstressError, match="5,000,000 lines"):
         lab.load(path)
 

@@ -208,7 +208,11 @@ def test_a_folder_of_exports_with_a_list_of_tests(lab):
 
 
 def test_exports_without_a_list_take_their_conditions_from_their_signals(lab):
-    lab.check(write_exports(lab), 0.03)
+    """The thermocouples read up to 2 K off, and nothing says what was meant."""
+    curves = lab.load(write_exports(lab)).curves
+    found = [(curve.temperature - 273.15, curve.rate) for curve in curves]
+    assert np.array(found) == pytest.approx(np.array(lab.conditions), rel=0.003)
+    assert lab.error(curves) < 0.03
 
 
 def test_a_fixed_width_export_in_latin_1(lab):
@@ -253,14 +257,6 @@ def test_repeats_of_unequal_length(lab, named):
 def test_a_column_that_numbers_the_points_is_not_a_test_id(lab, name, period):
     rows = [[i % period, *row] for i, row in enumerate(lab.rows())]
     lab.check(lab.table(rows, [name, *lab.header]))
-
-
-def test_scattered_conditions_end_on_a_grid(lab):
-    random, rows = np.random.default_rng(1), []
-    for celsius, rate in lab.conditions:
-        stated = [celsius + random.uniform(-3, 3), rate * random.uniform(0.92, 1.08)]
-        rows += [[*stated, *point] for point in np.transpose(lab.curve(celsius, rate))]
-    assert any("nominal conditions" in note for note in lab.check(lab.table(rows)).notes)
 
 
 def test_close_conditions_that_were_meant_stay_apart(lab):

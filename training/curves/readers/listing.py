@@ -1,4 +1,4 @@
-"""A sheet that lists tests by name, with their conditions and specimens."""
+"""Lists of tests by name, with their conditions and specimens."""
 
 from dataclasses import dataclass
 from pathlib import PureWindowsPath
@@ -6,12 +6,11 @@ from pathlib import PureWindowsPath
 import numpy as np
 
 from flowstress.plugin import FlowstressError
-from flowstress.training.curves.readers.long_table import curve_columns
+from flowstress.plugin.tables.cells import to_text
+from flowstress.plugin.tables.opening import TABLE_SUFFIXES
+from flowstress.training.curves.layouts.block import Block
+from flowstress.training.curves.readers.blocks import filled_down, numbers_of, texts_of
 from flowstress.training.curves.readers.recording import FACTS, Reading, Recording
-from flowstress.training.curves.readers.table import Table
-from flowstress.training.curves.sheets import WORKBOOK_SUFFIXES, to_text
-
-DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".asc", ".dat", *WORKBOOK_SUFFIXES)
 
 
 @dataclass(frozen=True)
@@ -22,25 +21,10 @@ class Entry:
     facts: dict[str, Reading]
 
 
-def is_listing(table: Table) -> bool:
-    """Names and facts, without curves: at most one stress and strain for each name."""
-    if "test_id" not in table or not any(fact in table for fact in FACTS):
-        return False
-    if curve_columns(table) is None:
-        return "stress" not in table or _names_differ(table)
-    # Beside stress and strain, numbers that all differ only count the rows.
-    return _names_differ(table) and table.holds_text("test_id")
-
-
-def _names_differ(table: Table) -> bool:
-    names = table.sheet.cells(table.rows[:200], table.columns["test_id"][0][0])
-    return len(set(map(to_text, names))) == len(names)
-
-
 def _key(name: str) -> str:
     """A name matches with or without its folder and suffix, in any letter case."""
     path = PureWindowsPath(name.strip().casefold())
-    return path.stem if path.suffix in DATA_SUFFIXES else name.strip().casefold()
+    return path.stem if path.suffix in TABLE_SUFFIXES else name.strip().casefold()
 
 
 class Listing:
@@ -51,21 +35,24 @@ class Listing:
         self.unused: set[str] = set()
         """The places of the rows that no recording has matched."""
 
-    def add(self, table: Table) -> None:
-        table.require_rows()
-        numbers = {fact: table.numbers(fact) for fact in FACTS if fact in table}
-        materials = table.texts("material") if "material" in table else [""] * len(table.rows)
-        for i, (row, name) in enumerate(zip(table.rows, table.texts("test_id"), strict=True)):
+    def add(self, block: Block) -> None:
+        sheet, (rows, numbers) = block.sheet, numbers_of(block)
+        if "temperature" in numbers:  # Its cells are often merged over a series of rates.
+            numbers["temperature"] = filled_down(
+                numbers["temperature"], np.isnan(numbers["temperature"])
+            )
+        names, materials = (texts_of(block, rows, name) for name in ("test_id", "material"))
+        for i, row in enumerate(rows):
             facts = {
-                fact: Reading(float(values[i]), table.column(fact))
+                fact: Reading(float(values[i]), block.columns[fact][1])
                 for fact, values in numbers.items()
-                if not np.isnan(values[i])
+                if fact in FACTS and not np.isnan(values[i])
             }
-            entry = Entry(table.sheet.place(row), name, materials[i], facts)
+            entry = Entry(sheet.place(row), names[i], materials[i], block.constants | facts)
             # A list may have a test's name in one column and its file in another.
-            files = [c for c in table.sheet.rows[row] if str(c).lower().endswith(DATA_SUFFIXES)]
-            others = [table.sheet.cells([row], j)[0] for j in _file_columns(table)]
-            for key in {_key(to_text(cell)) for cell in (name, *files, *others)} - {""}:
+            files = [cell for cell in sheet.rows[row] if str(cell).lower().endswith(TABLE_SUFFIXES)]
+            others = [sheet.cells([row], position)[0] for position in block.aliases]
+            for key in {_key(to_text(cell)) for cell in (names[i], *files, *others)} - {""}:
                 self._entries.setdefault(key, []).append(entry)
             self.unused.add(entry.place)
 
@@ -88,7 +75,3 @@ class Listing:
         recording.material = recording.material or entry.material
         recording.test_id = entry.name or recording.test_id
         return True
-
-
-def _file_columns(table: Table) -> list[int]:
-    return [i for i, header in enumerate(table.header) if header.lower().startswith("file")]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from flowstress.training.curves.readers.headers import Column
+from flowstress.plugin.tables.headers import Column
 
 # What holds for a whole test, and so may stand in a list of tests or above a table.
 FACTS = (
