@@ -1,5 +1,6 @@
 """The parts of a case file that every kind of simulation has. Lengths are in mm."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from flowstress.plugin.johnson_cook import read_johnson_cook
 from flowstress.plugin.law import built_in_names
 from flowstress.plugin.properties import PROPERTY_UNITS, preset_names, read_properties
 from flowstress.plugin.settings import Setting
+from flowstress.plugin.units import ZERO_CELSIUS
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,26 @@ def read_law(table: Setting, *needed: str) -> Law:
     except FlowstressError as error:
         raise table.error(str(error)) from error
     return law
+
+
+def melting_point(law: Law) -> float:
+    """The lower of the material's and the closed form's, in K; infinite if neither has one."""
+    stated = law.properties.get("melting_temperature")
+    of_the_form = law.document["flow"].get("melting_temperature") or math.inf
+    return min((of_the_form, *(stated.values if stated else ())))
+
+
+def read_solid_temperature(setting: Setting, law: Law) -> float:
+    """A starting temperature, in K. A law gives a stress past melting too, but it means nothing."""
+    temperature, melting = setting.positive("K"), melting_point(law)
+    # The slack is the rounding of one temperature written in two units.
+    if temperature >= melting - 1e-6:
+        raise setting.error(
+            f"{temperature - ZERO_CELSIUS:.5g} °C is at or above the melting point of the law "
+            f"'{law.name}', {melting - ZERO_CELSIUS:.5g} °C ({melting:.5g} K); give a lower "
+            "temperature, or correct the melting_temperature of the material or its law"
+        )
+    return temperature
 
 
 def name_or_path(setting: Setting, names: list[str]) -> str | Path:

@@ -9,6 +9,7 @@ from flowstress.fem_examples.common.case import (
     read_fraction,
     read_law,
     read_mesh_choice,
+    read_solid_temperature,
 )
 from flowstress.fem_examples.taylor.measured import read_measured
 from flowstress.plugin import FlowstressError, Law
@@ -60,7 +61,8 @@ def read_case(root: Setting) -> TaylorCase:
     fraction = read_fraction(heat.get("fraction", USUAL_HEAT_FRACTION))
     law = read_law(root["material"], "density", *_HEAT_PROPERTIES[mode])
     radius, length = 0.5 * bar["diameter"].positive("mm"), bar["length"].positive("mm")
-    speed, temperature = bar["speed"].positive("mm / s"), bar["temperature"].positive("K")
+    speed = bar["speed"].positive("mm / s")
+    temperature = read_solid_temperature(bar["temperature"], law)
 
     density = 1e-12 * float(law.properties["density"](temperature))
     sound = math.sqrt(law.properties["young"](temperature) / density)
