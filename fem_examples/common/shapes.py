@@ -1,18 +1,12 @@
-"""Meshes as plain arrays: cylinders, rings and Gmsh files. The last coordinate is the axis."""
+"""Meshes as plain arrays: cylinders and rings. The last coordinate is the axis."""
 
-import contextlib
-import io
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
-import scipy
 
 from flowstress.plugin import FlowstressError
-from flowstress.plugin.files import MEGABYTE, check_size
 
 MOST_CELLS = 2_000_000
-MESH_FILE_LIMIT = 500 * MEGABYTE
 # Gmsh and VTK go round a face; DOLFINx counts like binary numbers. The order is its own inverse.
 CELL_TYPES = {
     "triangle": ("triangle", [0, 1, 2]),
@@ -61,10 +55,16 @@ class Shape:
         return np.linalg.norm(positions[:, :-1], axis=1) / self.roundness
 
 
+def polygon_sides(polygons: np.ndarray) -> np.ndarray:
+    """The two nodes, in rising order, of every side of these triangles or quadrilaterals."""
+    sides = [[0, 1], [1, 2], [0, 2]] if polygons.shape[1] == 3 else [[0, 1], [2, 3], [0, 2], [1, 3]]
+    return np.sort(polygons[:, sides]).reshape(-1, 2)
+
+
 def graded(length: float, size: float, ratio: float) -> np.ndarray:
     """Positions from 0 to `length`, `size` apart on average; the last step is 1/ratio the first."""
     count = max(2, round(length / size))
-    _check_cell_count(count)
+    check_cell_count(count)
     positions = np.append(0.0, np.cumsum(np.geomspace(ratio, 1.0, count)))
     return length * positions / positions[-1]
 
@@ -72,14 +72,14 @@ def graded(length: float, size: float, ratio: float) -> np.ndarray:
 def revolved(radii: np.ndarray, heights: np.ndarray, geometry: str, mirrored: bool) -> Shape:
     """The section of a cylinder or ring, or in 3D a quarter of it; `mirrored` about height 0."""
     if geometry == "axisymmetric":
-        _check_cell_count(len(radii) * len(heights))
+        check_cell_count(len(radii) * len(heights))
         points = np.stack(np.meshgrid(radii, heights), axis=-1)
         mirrors = (0,) * bool(radii[0] == 0.0) + (1,) * mirrored
         return Shape(
             points.reshape(-1, 2), _grid_cells(*points.shape[:2]), "quadrilateral", mirrors
         )
 
-    _check_cell_count(len(radii) ** 2 * len(heights) * 3 // 4)
+    check_cell_count(len(radii) ** 2 * len(heights) * 3 // 4)
     flat, faces, arcs = _quarter_disc(radii) if radii[0] == 0.0 else _quarter_ring(radii)
     angle = 0.5 * np.pi / arcs
     roundness = float(np.sqrt(angle / np.sin(angle)))
@@ -90,60 +90,7 @@ def revolved(radii: np.ndarray, heights: np.ndarray, geometry: str, mirrored: bo
     return Shape(points, cells, "hexahedron", (0, 1) + (2,) * mirrored, roundness)
 
 
-def read_gmsh(path: Path, scale: float) -> Shape:
-    """The solid cells of a Gmsh file, in mm. A flat mesh is an axisymmetric section (r, z)."""
-    import meshio
-
-    check_size(path, MESH_FILE_LIMIT)
-    try:
-        with contextlib.redirect_stdout(io.StringIO()):
-            mesh = meshio.gmsh.read(path)
-    except Exception as error:  # meshio's parser raises many unrelated types.
-        raise FlowstressError(
-            f"{path}: not a Gmsh .msh file that can be read; if it has physical groups, save it "
-            "without Mesh.SaveAll, or in format 2.2"
-        ) from error
-    dimension = max((block.dim for block in mesh.cells), default=0)
-    kinds = {block.type for block in mesh.cells if block.dim == dimension}
-    matches = [name for name, (kind, _) in CELL_TYPES.items() if {kind} == kinds]
-    if not matches:
-        raise FlowstressError(
-            f"{path}: has {' and '.join(sorted(kinds)) or 'no'} cells; mesh it with one kind of "
-            "first-order cell: triangles, quadrilaterals, tetrahedra or hexahedra"
-        )
-    kind, order = CELL_TYPES[matches[0]]
-    _check_cell_count(len(mesh.cells_dict[kind]))
-    cells = mesh.cells_dict[kind][:, order]
-    # Format 2.2 repeats a cell for each physical group that it is in.
-    cells = cells[np.sort(np.unique(np.sort(cells), axis=0, return_index=True)[1])]
-    used, cells = np.unique(cells, return_inverse=True)
-    points = mesh.points[used] * scale
-    if (pieces := _count_pieces(cells)) > 1:
-        raise FlowstressError(
-            f"{path}: the mesh is in {pieces} pieces that share no nodes; mesh the billet alone, "
-            "and join its parts (BooleanFragments or Coherence in Gmsh)"
-        )
-    if dimension == 3:
-        # Radii are measured from the axis, wherever the billet was drawn.
-        points[:, :2] -= 0.5 * (points[:, :2].min(axis=0) + points[:, :2].max(axis=0))
-        return Shape(points, cells, matches[0])
-    rounding = 1e-9 * np.ptp(points)
-    if np.ptp(points[:, 2]) > rounding or points[:, 0].min() < -rounding:
-        raise FlowstressError(
-            f"{path}: has no solid cells, so it must be a section in the x-y plane, with the "
-            "radius x ≥ 0"
-        )
-    points[points[:, 0] < rounding, 0] = 0.0
-    return Shape(points[:, :2], cells, matches[0], (0,) * bool(points[:, 0].min() == 0.0))
-
-
-def _count_pieces(cells: np.ndarray) -> int:
-    links = (np.repeat(cells[:, 0], cells.shape[1]), cells.ravel())
-    graph = scipy.sparse.coo_array((np.ones(cells.size), links), (cells.max() + 1,) * 2)
-    return scipy.sparse.csgraph.connected_components(graph, directed=False)[0]
-
-
-def _check_cell_count(count: int) -> None:
+def check_cell_count(count: int) -> None:
     if count > MOST_CELLS:
         raise FlowstressError(f"the mesh would have {count:,} cells; the limit is {MOST_CELLS:,}")
 

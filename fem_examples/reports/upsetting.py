@@ -2,9 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from flowstress.fem_examples.reports.sections import add_fields, coverage_sentence
+from flowstress.fem_examples.upsetting.case import KILONEWTONS_PER_TONNE, MOST_WORK_ERROR
 from flowstress.plugin.page import Page, new_figure
 from flowstress.plugin.units import ZERO_CELSIUS
 
@@ -19,26 +21,28 @@ _ENERGIES = {
     "heat_to_dies_J": "Heat to the dies",
     "heat_to_air_J": "Heat to the air",
 }
-_MOST_WORK_ERROR, _MOST_RESOLVED_STRAIN = 0.02, 8.0
 
 
 def headline(summary: dict[str, Any]) -> str:
     text = (
-        f"At {summary['reduction']:.1%} reduction: {summary['force_kN']:.5g} kN "
-        f"(peak {summary['peak_force_kN']:.5g} kN), mid-height radius "
-        f"{summary['mid_radius_mm']:.5g} mm.\n{coverage_sentence(summary)}"
+        f"Peak load {_figure(summary['peak_force_kN'], 5)} kN "
+        f"({_figure(summary['peak_force_tonnes'], 4)} tonnes), at "
+        f"{summary['reduction_at_peak']:.1%} reduction. Deepest reduction "
+        f"{summary['max_reduction']:.1%}, mid-height radius {summary['mid_radius_mm']:.5g} mm.\n"
+        f"{coverage_sentence(summary)}"
     )
-    if abs(error := summary["work_balance_error"]) > _MOST_WORK_ERROR:
+    # A run on a default mesh stops at this error, and says so itself.
+    if abs(error := summary["work_balance_error"]) > MOST_WORK_ERROR and not summary["message"]:
         text += (
             f"\nThe work absorbed is {error:+.1%} off the press's, so the load may be too. "
-            "Check it with a finer mesh and a shorter step."
-        )
-    if (strain := summary["max_plastic_strain"]) > _MOST_RESOLVED_STRAIN:
-        text += (
-            f"\nA plastic strain of {strain:.3g} marks a shear layer thinner than the cells, so "
-            "the load depends on the mesh."
+            "Check it with a finer mesh."
         )
     return text
+
+
+def _figure(value: float, digits: int) -> str:
+    """Significant figures, without the exponent that a large press would otherwise get."""
+    return np.format_float_positional(value, digits, fractional=False, trim="-")
 
 
 def build(results: "Results") -> Page:
@@ -59,6 +63,8 @@ def _histories(results: "Results") -> Figure:
     figure, (load, temperature, energy) = new_figure(1, 3, (3.7, 3.3))
     load.plot(history["stroke_mm"], history["force_kN"])
     load.set(xlabel="Stroke (mm)", ylabel="Load (kN)", ylim=(0, None))
+    tonnes = (lambda kN: kN / KILONEWTONS_PER_TONNE, lambda t: t * KILONEWTONS_PER_TONNE)
+    load.secondary_yaxis("right", functions=tonnes).set_ylabel("Load (tonnes)")
     for key, label, colour in (("max", "Hottest", "tab:red"), ("min", "Coldest", "tab:blue")):
         celsius = history[f"{key}_temperature_K"] - ZERO_CELSIUS
         temperature.plot(history["time_s"], celsius, label=label, color=colour)
@@ -78,8 +84,12 @@ def _figures(summary: dict[str, Any]) -> list[tuple[str, Any]]:
         return None if value is None else f"{value:+.2%}"
 
     rows = [
-        ("Load at the end (kN)", summary["force_kN"]),
         ("Peak load (kN)", summary["peak_force_kN"]),
+        ("Peak load (tonnes)", summary["peak_force_tonnes"]),
+        ("Reduction at the peak load", f"{summary['reduction_at_peak']:.1%}"),
+        ("Deepest reduction", f"{summary['max_reduction']:.1%}"),
+        ("Load at the end (kN)", summary["force_kN"]),
+        ("Load at the end (tonnes)", summary["force_kN"] / KILONEWTONS_PER_TONNE),
         ("Radius at mid-height (mm)", summary["mid_radius_mm"]),
         ("Bore at mid-height (mm)", summary.get("bore_diameter_mm")),
         ("Largest plastic strain", summary["max_plastic_strain"]),

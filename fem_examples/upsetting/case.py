@@ -3,15 +3,16 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from flowstress.fem_examples.common import shapes
 from flowstress.fem_examples.common.case import (
     read_fraction,
     read_law,
     read_mesh_choice,
     read_not_negative,
+    read_solid_temperature,
 )
+from flowstress.fem_examples.common.gmsh import read_gmsh
+from flowstress.fem_examples.upsetting import meshing
 from flowstress.fem_examples.upsetting.press import Stage, read_stages
 from flowstress.plugin import FlowstressError, Law
 from flowstress.plugin.properties import USUAL_HEAT_FRACTION
@@ -19,7 +20,12 @@ from flowstress.plugin.settings import Setting
 
 DEFAULT_DIVISIONS = {"axisymmetric": 20, "3d": 8}
 DEFAULT_STEP = 0.02
-_GRADING = 3.0
+KILONEWTONS_PER_TONNE = 9.80665
+MOST_WORK_ERROR = 0.03
+"""The work that a mesh may leave unaccounted for. The load is out by about as much, or more."""
+# A Gmsh mesh is refined to these; docs/verification.md has the errors that are left.
+_SECTION_DIVISIONS, _SOLID_DIVISIONS, _CHILLED_SOLID_DIVISIONS = 10, 3, 6
+_CHILL = 50.0  # K. Dies nearer than this to the billet's temperature harden its ends little.
 _HEAT_PROPERTIES = {
     "isothermal": (),
     "adiabatic": ("density", "specific_heat"),
@@ -31,14 +37,23 @@ _STEEPEST_COULOMB = 2.0
 
 @dataclass(frozen=True)
 class Friction:
-    """The friction stress is at most min(coulomb × pressure, shear × σ / √3)."""
+    """The friction stress is at most min(coulomb × pressure, shear × σ / √3).
+
+    Sticking has no Coulomb limit, and shear = 1: the metal next to the die shears at its own
+    strength, in a layer that is far thinner than a cell.
+    """
 
     coulomb: float
     shear: float
 
     @property
     def sticking(self) -> bool:
-        return math.isinf(self.shear)
+        return math.isinf(self.coulomb)
+
+    @property
+    def grips(self) -> bool:
+        """Whether it passes half the shear strength, at a pressure of σ."""
+        return min(self.shear, math.sqrt(3.0) * self.coulomb) > 0.5
 
 
 @dataclass(frozen=True)
@@ -61,34 +76,49 @@ class UpsettingCase:
     """It stands on the plane at 0: its own mid-plane if mirrored there, or else the lower die."""
     height: float
     temperature: float
+    guided: bool
+    """Whether something keeps a slender billet from buckling."""
     stages: list[Stage]
     friction: Friction
     heat: Heat
     step: float
     """The largest step, as true strain of the height."""
     linear_solver: str
+    default_divisions: int | None
+    """Those that the program chose, and answers for; None if the case sets the size of cells."""
 
 
 def read_case(root: Setting) -> UpsettingCase:
     root.table("kind", "material", "billet", "press", "dies", "heat", "mesh", "solver")
-    billet = root["billet"].table("diameter", "bore", "height", "temperature")
+    billet = root["billet"].table("diameter", "bore", "height", "temperature", "support")
     dies = root["dies"].table("friction", "temperature", "heat_transfer")
     solver = root.get("solver", {}).table("step", "linear")
     heat = _read_heat(root["heat"], dies)
-    shape, height = _read_shape(billet, root.get("mesh", {}))
+    law = read_law(root["material"], *_HEAT_PROPERTIES[heat.mode])
+    temperature = read_solid_temperature(billet["temperature"], law)
+    friction, mesh = _read_friction(dies["friction"]), root.get("mesh", {})
+    if "file" in mesh:
+        shape = _read_mesh_file(billet, mesh)
+        divisions = _divisions_needed(shape, friction, heat, temperature)
+        shape, height = _refine(shape, mesh, divisions), float(shape.points[:, -1].max())
+    else:
+        shape, height = _read_round_billet(billet, mesh, friction)
+        divisions = DEFAULT_DIVISIONS["axisymmetric" if shape.axisymmetric else "3d"]
     step = solver.get("step", DEFAULT_STEP)
     if not 1e-4 <= step.number() <= 0.1:
         raise step.error("must be a true strain between 0.0001 and 0.1")
     return UpsettingCase(
-        read_law(root["material"], *_HEAT_PROPERTIES[heat.mode]),
+        law,
         shape,
         height,
-        billet["temperature"].positive("K"),
+        temperature,
+        billet.get("support", "free").choice(["free", "guided"]) == "guided",
         read_stages(root["press"], height),
-        _read_friction(dies["friction"]),
+        friction,
         heat,
         step.number(),
         solver.get("linear", "automatic").choice(["automatic", "direct", "iterative"]),
+        None if "size" in mesh or "divisions" in mesh else divisions,
     )
 
 
@@ -97,7 +127,7 @@ def _read_friction(setting: Setting) -> Friction:
         if str(setting.value).strip().lower() not in ("none", "sticking"):
             raise setting.error('must be "none", "sticking", { shear = m } or { coulomb = mu }')
         sticking = setting.choice(["none", "sticking"]) == "sticking"
-        return Friction(math.inf, math.inf) if sticking else Friction(0.0, 0.0)
+        return Friction(math.inf, 1.0) if sticking else Friction(0.0, 0.0)
     if not setting.table("coulomb", "shear").value:
         raise setting.error("give shear, coulomb or both")
     coulomb = read_fraction(setting["coulomb"]) if "coulomb" in setting else _STEEPEST_COULOMB
@@ -121,17 +151,9 @@ def _read_heat(table: Setting, dies: Setting) -> Heat:
     )
 
 
-def _read_shape(billet: Setting, mesh: Setting) -> tuple[shapes.Shape, float]:
-    if "file" in mesh:
-        mesh.table("file", "unit")
-        for key in ("diameter", "bore", "height"):
-            if key in billet:
-                raise billet[key].error("the mesh file already sets it; leave it out")
-        unit = Setting(f"1 {mesh['unit'].text()}", mesh.file, mesh["unit"].key)
-        shape = shapes.read_gmsh(mesh.file.parent / mesh["file"].text(), unit.positive("mm"))
-        shape.points[:, -1] -= shape.points[:, -1].min()
-        return shape, float(shape.points[:, -1].max())
-
+def _read_round_billet(
+    billet: Setting, mesh: Setting, friction: Friction
+) -> tuple[shapes.Shape, float]:
     mesh.table("geometry", "size", "divisions", "file")
     outer, height = 0.5 * billet["diameter"].positive("mm"), billet["height"].positive("mm")
     inner = 0.5 * read_not_negative(billet.get("bore", "0 mm"), "mm")
@@ -139,15 +161,37 @@ def _read_shape(billet: Setting, mesh: Setting) -> tuple[shapes.Shape, float]:
         raise billet["bore"].error("must be less than the diameter")
     choice = read_mesh_choice(mesh, outer - inner, DEFAULT_DIVISIONS)
     try:
-        # Cells are finest at the dies' edges, where strain and chill are sharpest.
-        if inner == 0.0:
-            radii = shapes.graded(outer, choice.size, _GRADING)
-        else:
-            half = shapes.graded(0.5 * (outer - inner), choice.size, 0.5 * _GRADING)
-            radii = 0.5 * (inner + outer) + np.append(-half[:0:-1], half)
-        # A flat billet still needs cells through its height.
-        size = choice.size * min(1.0, height / (outer - inner))
-        heights = shapes.graded(0.5 * height, size, _GRADING)
-        return shapes.revolved(radii, heights, choice.geometry, mirrored=True), height
+        return meshing.round_billet(inner, outer, height, choice, friction.grips), height
     except FlowstressError as error:
         raise mesh.error(str(error)) from error
+
+
+def _read_mesh_file(billet: Setting, mesh: Setting) -> shapes.Shape:
+    mesh.table("file", "unit", "geometry", "divisions")
+    for key in ("diameter", "bore", "height"):
+        if key in billet:
+            raise billet[key].error("the mesh file already sets it; leave it out")
+    unit = Setting(f"1 {mesh['unit'].text()}", mesh.file, mesh["unit"].key)
+    geometry = mesh["geometry"].choice(DEFAULT_DIVISIONS) if "geometry" in mesh else None
+    shape = read_gmsh(mesh.file.parent / mesh["file"].text(), unit.positive("mm"), geometry)
+    shape.points[:, -1] -= shape.points[:, -1].min()
+    return shape
+
+
+def _refine(shape: shapes.Shape, mesh: Setting, needed: int) -> shapes.Shape:
+    divisions = mesh.get("divisions", needed).integer(0, 1000)
+    try:
+        return meshing.resolved(shape, divisions) if divisions else shape
+    except FlowstressError as error:
+        raise mesh.error(f"once refined, {error}; give fewer divisions") from error
+
+
+def _divisions_needed(
+    shape: shapes.Shape, friction: Friction, heat: Heat, temperature: float
+) -> int:
+    """A solid is dear to refine, so it gets what its dead zones need: most if dies chill them."""
+    if shape.axisymmetric:
+        return _SECTION_DIVISIONS
+    if heat.die_transfer > 0.0 and abs(temperature - heat.die_temperature) > _CHILL:
+        return _CHILLED_SOLID_DIVISIONS
+    return _SOLID_DIVISIONS if min(friction.shear, friction.coulomb) > 0.0 else 1

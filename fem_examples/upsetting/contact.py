@@ -55,7 +55,7 @@ class DieContact:
     def friction_bound(self, normal_forces: np.ndarray, shear_strength: np.ndarray) -> np.ndarray:
         """The largest friction force at each node."""
         if self._friction.sticking:
-            return np.where(normal_forces > 0.0, 1000.0 * self._stress * self._areas, 0.0)
+            return np.where(normal_forces > 0.0, shear_strength, 0.0)
         coulomb, shear = self._friction.coulomb, self._friction.shear
         return np.minimum(coulomb * normal_forces, shear * shear_strength)
 
@@ -70,10 +70,14 @@ class DieContact:
     def on_upper_half(self, values: np.ndarray) -> np.ndarray:
         return self._heights + values[:, -2] > 0.5 * self.upper
 
-    def friction_work(self, values: np.ndarray, bound: np.ndarray | None = None) -> np.ndarray:
-        """The step's work at each node; or what the same slip would take under another bound."""
-        slip, length = self._slip(values)
-        return (self._bound if bound is None else bound) * np.sum(slip**2, axis=1) / length[:, 0]
+    def slips(self, values: np.ndarray) -> np.ndarray:
+        """How far each node has moved along the dies in this step."""
+        return np.linalg.norm(self._slip(values)[0], axis=1)
+
+    def friction_forces(self, values: np.ndarray, bound: np.ndarray | None = None) -> np.ndarray:
+        """Their size at each node; or what the same slip would meet under another bound."""
+        mobilised = self.slips(values) / self._slip(values)[1][:, 0]
+        return (self._bound if bound is None else bound) * mobilised
 
     def residual(self, values: np.ndarray) -> np.ndarray:
         slip, length = self._slip(values)

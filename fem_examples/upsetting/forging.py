@@ -1,6 +1,10 @@
-"""One step of the forging: equilibrium at the forecast temperatures, then heat flow."""
+"""One step of the forging: equilibrium at the forecast temperatures, then heat flow.
 
-from typing import Any
+Every work is summed by the trapezoid rule. With one rule for all, they balance however fast the
+load changes within a step, and what is left over measures the mesh.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,11 +20,24 @@ from flowstress.fem_examples.upsetting.press import Stage
 _BILLET_SHARE_OF_FRICTION = {"coupled": 0.5, "adiabatic": 0.0, "isothermal": 0.0}
 # A step is solved again while its friction is out of date by this share of the press's work.
 _FRICTION_LAG, _MOST_FRICTION_PASSES = 3e-3, 8
+_SHARE_OF_LARGEST_CHANGE = 0.5
 ENERGIES = ("press_work", "plastic_work", "friction_work", "heat_to_dies", "heat_to_air")
+_POINTWISE = ("von_mises", "elastic_strain", "mean_stress", "dilatation")
 
 
 class StepFailed(Exception):
     """The step was not taken, and a shorter one may succeed."""
+
+
+class _Work(NamedTuple):
+    """The work of a step: by volume at the quadrature points, and for friction at the surface."""
+
+    plastic: np.ndarray
+    elastic: np.ndarray
+    """It includes that of the pressure on metal that shrinks as it cools."""
+    friction: np.ndarray
+    pointwise: dict[str, np.ndarray]
+    """The values at the step's end, from which the next starts."""
 
 
 class Forging:
@@ -38,11 +55,17 @@ class Forging:
             "temperature": np.full(count, case.temperature),
             "heating_rate": np.zeros(count),
             "normal_force": np.zeros(count),
+            "friction_force": np.zeros(count),
+            "gap": self._gaps(),
             "areas": mechanics.areas(),
             "flow_stress": np.full(count, mechanics.typical_stress),
         }
+        points = len(mechanics.material.state)
+        self.pointwise = {name: np.zeros(points) for name in _POINTWISE}
         self.totals: dict[str, Any] = {
             **dict.fromkeys(("time", "force", "strain_rate", "iterations", *ENERGIES), 0.0),
+            "elastic_work": 0.0,
+            "billet_height": case.height,
             "height": case.height,
             "stress_scale": mechanics.typical_stress,
             "pressure_scale": mechanics.typical_stress,
@@ -64,38 +87,47 @@ class Forging:
         self.mechanics.material.update(0.0)
 
     def advance(self, stage: Stage, time: float, most_heating: float) -> float:
-        """Step to `time`, and return the largest change of temperature. Raises StepFailed."""
+        """Step to `time`, and return its `_heating`. Raises StepFailed."""
         mechanics, time_step = self.mechanics, time - self.totals["time"]
         pressing = stage.name == "press"
-        supplied, friction = np.zeros(len(self._body.points)), np.zeros(0)
+        supplied = np.zeros(len(self._body.points))
         loads = self._find_equilibrium(stage, time) if pressing else self.nodal
         if pressing:
-            contact = mechanics.contact
-            friction = contact.friction_work(mechanics.surface_values)
-            plastic = mechanics.project.integrate(mechanics.material.trial.plastic_work)
-            supplied[contact.nodes] = self._friction_share * friction
-            supplied = self._body.accumulate(supplied) + self._case.heat.fraction * plastic
+            work = self._work(loads)
+            supplied[mechanics.contact.nodes] = self._friction_share * work.friction
+            supplied = self._body.accumulate(supplied)
+            supplied += self._case.heat.fraction * mechanics.project.integrate(work.plastic)
 
         old = temperature = self.nodal["temperature"]
         to_dies = to_air = 0.0
         if self.heat is not None:
-            areas = loads["areas"]
-            die_areas = areas[:, 1] * (loads["normal_force"] > 0.0) * (stage.name != "transfer")
-            temperature, to_dies, to_air = self.heat.advance(
-                old, time_step, supplied, die_areas, areas[:, 0] - die_areas
+            surface, facing = (
+                loads["areas"][:, 0],
+                loads["areas"][:, 1] * (stage.name != "transfer"),
             )
-        heating = self._body.largest(np.abs(temperature - old))
+            exposed = surface - facing * (loads["normal_force"] > 0.0)
+            temperature, to_dies, to_air = self.heat.advance(
+                old, time_step, supplied, facing, loads["gap"], exposed
+            )
+        heating = self._heating(np.abs(temperature - old))
         if not heating <= most_heating:
             mechanics.values[:] = self.nodal["values"]
             raise StepFailed("the temperature changes too fast")
 
         if pressing:
-            self._accept_equilibrium(stage, time, loads, friction)
+            self._accept_equilibrium(stage, time, loads, work)
         self.nodal.update(temperature=temperature, heating_rate=(temperature - old) / time_step)
         self.totals["heat_to_dies"] += to_dies
         self.totals["heat_to_air"] += to_air
         self.totals["time"] = time
         return heating
+
+    def _heating(self, change: np.ndarray) -> float:
+        """The mean change of temperature, or a part of the largest: a skin holds little heat."""
+        body = self._body
+        volumes = self.mechanics.project.nodal_volumes[: body.owned]
+        mean = body.total(volumes * change[: body.owned]) / body.total(volumes)
+        return max(_SHARE_OF_LARGEST_CHANGE * body.largest(change), mean)
 
     def _find_equilibrium(self, stage: Stage, time: float) -> dict[str, np.ndarray]:
         """Solve the step, and return its `_loads`."""
@@ -131,10 +163,11 @@ class Forging:
                 mechanics.values[:] = self.nodal["values"]
                 raise StepFailed(mechanics.problem.failure)
             loads, values = self._loads(), mechanics.surface_values
-            if self._case.friction.sticking or travel <= 0.0:
+            if travel <= 0.0:
                 break
             bound = self._friction_bound(loads)
-            lag = total(contact.friction_work(values, bound) - contact.friction_work(values))
+            change = contact.friction_forces(values, bound) - contact.friction_forces(values)
+            lag = total(change * contact.slips(values))
             if abs(lag) <= _FRICTION_LAG * 0.5 * total(loads["normal_force"]) * travel:
                 break
         return loads
@@ -142,14 +175,38 @@ class Forging:
     def _loads(self) -> dict[str, np.ndarray]:
         """The nodal values of the last solve that friction and the loss of heat depend on."""
         mechanics, contact = self.mechanics, self.mechanics.contact
-        normal_force = np.zeros(len(self._body.points))
+        normal_force, friction_force = np.zeros((2, len(self._body.points)))
+        friction_force[contact.nodes] = contact.friction_forces(mechanics.surface_values)
         normal_force[contact.nodes] = contact.normal_forces(mechanics.surface_values)
         stress = self._case.law.evaluate(*self._conditions(), threads=1).stress
         return {
             "normal_force": normal_force,
+            "friction_force": friction_force,
+            "gap": self._gaps(),
             "flow_stress": mechanics.project(stress),
             "areas": mechanics.areas(),
         }
+
+    def _gaps(self) -> np.ndarray:
+        """How far each node of the surface is from the nearer die."""
+        contact, gaps = self.mechanics.contact, np.zeros(len(self._body.points))
+        gaps[contact.nodes] = np.maximum(-contact.penetration(self.mechanics.surface_values), 0.0)
+        return gaps
+
+    def _work(self, loads: dict[str, np.ndarray]) -> _Work:
+        mechanics, nodes = self.mechanics, self.mechanics.contact.nodes
+        material = mechanics.material
+        old, new = self.pointwise, mechanics.pointwise()
+        mean = {name: 0.5 * (old[name] + new[name]) for name in old}
+        flow = material.trial.plastic_work / np.maximum(new["von_mises"], np.finfo(float).tiny)
+        friction = 0.5 * (self.nodal["friction_force"] + loads["friction_force"])[nodes]
+        return _Work(
+            mean["von_mises"] * flow,
+            mean["von_mises"] * (new["elastic_strain"] - old["elastic_strain"])
+            + mean["mean_stress"] * (new["dilatation"] - old["dilatation"]),
+            friction * mechanics.contact.slips(mechanics.surface_values),
+            new,
+        )
 
     def _conditions(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         material = self.mechanics.material
@@ -168,7 +225,7 @@ class Forging:
         )
 
     def _accept_equilibrium(
-        self, stage: Stage, time: float, loads: dict[str, np.ndarray], friction: np.ndarray
+        self, stage: Stage, time: float, loads: dict[str, np.ndarray], work: _Work
     ) -> None:
         mechanics, body, totals = self.mechanics, self._body, self.totals
         material, height = mechanics.material, stage.height(time)
@@ -176,13 +233,18 @@ class Forging:
         # Both dies are counted, whether as mirror images or as two.
         force = 0.5 * body.total(loads["normal_force"])
         travel, time_step = totals["height"] - height, time - totals["time"]
-        totals["press_work"] += 0.5 * (force + totals["force"]) * travel
-        totals["friction_work"] += body.total(friction)
-        work = material.trial.plastic_work * material.volumes
-        totals["plastic_work"] += body.total(work)
+        billet_height = self._billet_height(height, loads["normal_force"])
+        shortening = totals["billet_height"] - billet_height
+        totals["press_work"] += 0.5 * (force + totals["force"]) * shortening
+        totals["billet_height"] = billet_height
+        totals["friction_work"] += body.total(work.friction)
+        totals["elastic_work"] += body.total(work.elastic * material.volumes)
+        plastic = work.plastic * material.volumes
+        totals["plastic_work"] += body.total(plastic)
+        self.pointwise = work.pointwise
         if self._case.law.tested_box is not None:
             beyond = coverage.outside(self._case.law.tested_box, *self._conditions())
-            outside = body.comm.allreduce(coverage.work_outside(beyond, work))
+            outside = body.comm.allreduce(coverage.work_outside(beyond, plastic))
             totals["work_outside"] = totals["work_outside"] + body.shape.copies * outside
         totals.update(force=force, height=height, strain_rate=travel / height / time_step)
         self.nodal.update(
@@ -191,6 +253,16 @@ class Forging:
             **loads,
         )
         self._raise_scales()
+
+    def _billet_height(self, between_dies: float, normal_force: np.ndarray) -> float:
+        """The press works over this, and not while it crosses a gap to the billet."""
+        body, mechanics, contact = self._body, self.mechanics, self.mechanics.contact
+        if force := body.total(normal_force):
+            sunk = normal_force[contact.nodes] * contact.penetration(mechanics.surface_values)
+            return between_dies + 2.0 * body.total(sunk) / force
+        levels = body.points[:, -1] + mechanics.displacement[:, -1]
+        mirrored = body.dimension - 1 in self._case.shape.mirrors
+        return body.largest(levels) + body.largest(levels if mirrored else -levels)
 
     def _raise_scales(self) -> None:
         """Keep up with a billet that chills or a friction hill that grows far past the start."""

@@ -19,6 +19,7 @@ from flowstress.fem_examples.upsetting.case import UpsettingCase
 from flowstress.fem_examples.upsetting.mechanics import Mechanics
 
 STEFAN_BOLTZMANN = 5.670374419e-11  # mW/mm²/K⁴
+_AIR_CONDUCTIVITY = 0.05  # mW/mm/K, at about 700 K
 
 
 class HeatStep(NamedTuple):
@@ -55,9 +56,15 @@ class HeatFlow:
         time_step: float,
         supplied: np.ndarray,
         die_areas: np.ndarray,
+        gaps: np.ndarray,
         air_areas: np.ndarray,
     ) -> HeatStep:
-        """One step from nodal temperatures, given the heat supplied to each node."""
+        """One step from nodal temperatures, given the heat supplied to each node.
+
+        `die_areas` face a die across `gaps`, whose air adds its resistance to the contact's:
+        1/h = 1/h_contact + gap/k_air. If heat flow were cut off as a node lifts, a chilled face
+        would shrink away, warm up and touch again without end.
+        """
         content = self._volumes * self._enthalpy(old) + supplied
         if self._settings.mode == "adiabatic":
             return HeatStep(self._enthalpy.temperature(content / self._volumes), 0.0, 0.0)
@@ -71,7 +78,8 @@ class HeatFlow:
         diagonal, right_side = self._matrix.getDiagonal(), self._matrix.createVecLeft()
         conduction_diagonal = diagonal.array.copy()
 
-        to_dies = time_step * settings.die_transfer * die_areas[owned]
+        transfer = settings.die_transfer / (1.0 + settings.die_transfer * gaps / _AIR_CONDUCTIVITY)
+        to_dies = time_step * (transfer * die_areas)[owned]
         exposure, radiation = time_step * air_areas[owned], settings.emissivity * STEFAN_BOLTZMANN
         new = old[owned]
         # Heat content and radiation are linearised about the last iterate.

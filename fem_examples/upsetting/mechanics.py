@@ -105,6 +105,19 @@ class Mechanics:
     def kirchhoff_deviator(self) -> np.ndarray:
         return self.material.trial.stress @ self.material.deformation.swapaxes(1, 2)
 
+    def pointwise(self) -> dict[str, np.ndarray]:
+        """What work is reckoned from, at the quadrature points."""
+        temperature = self.material.temperatures()
+        shear, bulk = moduli(self._case.law, temperature)
+        von_mises = np.sqrt(1.5 * deviator_squared(self.kirchhoff_deviator()))
+        mean_stress = self.project.at_points(self.mean_stress)
+        return {
+            "von_mises": von_mises,
+            "elastic_strain": von_mises / (3.0 * shear),
+            "mean_stress": mean_stress,
+            "dilatation": self._swelling(temperature) - 1.0 + mean_stress / bulk,
+        }
+
     def elastic_energy(self) -> float:
         shear, bulk = moduli(self._case.law, self.material.temperatures())
         density = deviator_squared(self.kirchhoff_deviator()) / (4.0 * shear)

@@ -1,6 +1,7 @@
 """The steps of an upsetting run: their size, what is saved, and the summary."""
 
 import time as clock
+import warnings
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,16 @@ from tqdm import tqdm
 from flowstress.fem_examples.common import coverage
 from flowstress.fem_examples.common.body import Body, on_first_rank
 from flowstress.fem_examples.common.output import Output, Results
-from flowstress.fem_examples.upsetting.case import DEFAULT_STEP, UpsettingCase
+from flowstress.fem_examples.upsetting.case import (
+    DEFAULT_STEP,
+    KILONEWTONS_PER_TONNE,
+    UpsettingCase,
+)
+from flowstress.fem_examples.upsetting.checks import Checks
 from flowstress.fem_examples.upsetting.forging import Forging, StepFailed
 from flowstress.fem_examples.upsetting.press import Stage
 from flowstress.fem_examples.upsetting.readings import Readings
+from flowstress.plugin.temperatures import TemperatureWarning
 
 # At the default step: the change of temperature aimed for, and the steps of a stage at rest.
 _HEATING_PER_STEP = 25.0
@@ -21,10 +28,16 @@ _LEAST_STEPS_OF_STROKE = 5
 # A dense stroke table takes a step a row, but its fields are saved only about this many times.
 _MOST_SAVED_STAGES = 100
 _SHORTEST_FRACTION = 1e-4
-_MOST_DISTORTED_SHARE = 0.02
 
 
 def run(case: UpsettingCase, body: Body, output: Output, resume: bool, progress: bool) -> Results:
+    # A case's temperatures carry their units, and the summary gives the work outside the tests.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", TemperatureWarning)
+        return _run(case, body, output, resume, progress)
+
+
+def _run(case: UpsettingCase, body: Body, output: Output, resume: bool, progress: bool) -> Results:
     forging = Forging(case, body)
     saved = on_first_rank(body.comm, lambda: output.begin(resume))
     march = _March(case, body, forging, output)
@@ -41,9 +54,9 @@ def run(case: UpsettingCase, body: Body, output: Output, resume: bool, progress:
         bar_format="Upsetting {percentage:3.0f}%|{bar}| {elapsed}<{remaining}",
         leave=False,
     ) as bar:
-        problem = march.to_the_end(bar)
+        problem = march.to_the_end(bar) or march.checks.at_the_end(march.rows)
     march.save()
-    summary = _summarise(case, body, forging, march.rows, problem)
+    summary = _summarise(case, body, forging, march, problem)
     summary["resumed_at_s"] = None if saved is None else first_time
     summary["solve_seconds"] = clock.perf_counter() - started
     fields = march.readings.fields()
@@ -56,6 +69,7 @@ class _March:
     def __init__(self, case: UpsettingCase, body: Body, forging: Forging, output: Output) -> None:
         self._case, self._body, self._forging, self._output = case, body, forging, output
         self.readings = Readings(case, body, forging)
+        self.checks = Checks(case, body, forging, self.readings)
         self._fraction, self._rows_saved = 1.0, 0
         strain = np.log(case.height / min(stage.last_height for stage in case.stages))
         self._strain_step = case.step * min(1.0, strain / _LEAST_STEPS_OF_STROKE / DEFAULT_STEP)
@@ -78,9 +92,8 @@ class _March:
                     self._fraction *= 0.4
                     if self._fraction < _SHORTEST_FRACTION:
                         self._forging.refresh()
-                        return (
-                            f"even very short steps fail, because {failure}; {self._worst_cell()}"
-                        )
+                        worst = self.checks.worst_cell()
+                        return f"even very short steps fail, because {failure}; {worst}"
                     continue
                 effort = (
                     len(self._forging.mechanics.problem.residual_norms)
@@ -95,11 +108,8 @@ class _March:
                 if len(self.rows) >= self._rows_saved + spacing:
                     self.save()
                 bar.update(time - bar.n)
-                if (share := self.readings.distortion()[0]) > _MOST_DISTORTED_SHARE:
-                    return (
-                        f"the mesh is too distorted to trust: {share:.1%} of the volume is in "
-                        f"cells that are nearly folded or sheared flat; {self._worst_cell()}"
-                    )
+                if problem := self.checks.after_step(self.rows[-1]):
+                    return problem
         return None
 
     def _next_time(self, stage: Stage) -> float:
@@ -114,10 +124,6 @@ class _March:
         count = np.ceil((stage.end - now) / (self._fraction * min(longest, duration)) - 1e-9)
         return stage.end if count <= 1 else now + (stage.end - now) / count
 
-    def _worst_cell(self) -> str:
-        place = ", ".join(f"{value:.4g}" for value in self.readings.distortion()[1])
-        return f"the most distorted cell is at ({place}) mm"
-
     def save(self) -> None:
         """Write the fields, the history and a checkpoint, if there is a new row."""
         body, forging = self._body, self._forging
@@ -126,11 +132,14 @@ class _March:
         self._rows_saved = len(self.rows)
         fields = self.readings.fields()
         state = forging.mechanics.material.state
-        per_cell = (len(body.cells), len(forging.mechanics.material.points), state.shape[1])
+        per_cell = (len(body.cells), len(forging.mechanics.material.points))
         arrays = {
             **{name: body.gather_nodes(values) for name, values in forging.nodal.items()},
             **forging.totals,
-            "state": body.gather_cells(state.reshape(per_cell)),
+            **{
+                name: body.gather_cells(values.reshape(*per_cell, *values.shape[1:]))
+                for name, values in {**forging.pointwise, "state": state}.items()
+            },
             "fraction": self._fraction,
         }
         on_first_rank(body.comm, lambda: self._output.write_step(fields, self.rows, arrays))
@@ -139,8 +148,11 @@ class _March:
         body, forging = self._body, self._forging
         forging.nodal = {name: saved[name][body.node_numbers] for name in forging.nodal}
         forging.totals.update({name: saved[name][()] for name in forging.totals})
-        state = forging.mechanics.material.state
-        state[:] = saved["state"][body.cell_numbers].reshape(state.shape)
+        for name, values in {
+            **forging.pointwise,
+            "state": forging.mechanics.material.state,
+        }.items():
+            values[:] = saved[name][body.cell_numbers].reshape(values.shape)
         forging.refresh()
         self._fraction = float(saved["fraction"])
         names = list(self.readings.history_row())
@@ -149,15 +161,13 @@ class _March:
 
 
 def _summarise(
-    case: UpsettingCase,
-    body: Body,
-    forging: Forging,
-    rows: list[dict[str, float]],
-    problem: str | None,
+    case: UpsettingCase, body: Body, forging: Forging, march: _March, problem: str | None
 ) -> dict[str, Any]:
+    rows = march.rows
     last, totals, mechanics = rows[-1], forging.totals, forging.mechanics
     where = f"at {last['time_s']:.4g} s and {last['reduction']:.1%} reduction"
-    absorbed = last["plastic_work_J"] + last["friction_work_J"] + last["elastic_energy_J"]
+    peak = max(rows, key=lambda row: row["force_kN"])
+    deepest = max(reversed(rows), key=lambda row: row["reduction"])
     supplied, lost = 1e-3 * forging.heat_supplied(), last["heat_to_dies_J"] + last["heat_to_air_J"]
     heat_error = _imbalance(supplied - lost, last["heat_stored_J"], max(supplied, abs(lost)))
     volume, thermal_volume = mechanics.volume_changes()
@@ -168,8 +178,11 @@ def _summarise(
         "message": None if problem is None else f"stopped {where}: {problem}",
         "law": case.law.name,
         **last,
-        "peak_force_kN": max(row["force_kN"] for row in rows),
-        "work_balance_error": _imbalance(absorbed, last["press_work_J"], last["press_work_J"]),
+        "peak_force_kN": peak["force_kN"],
+        "peak_force_tonnes": peak["force_kN"] / KILONEWTONS_PER_TONNE,
+        "reduction_at_peak": peak["reduction"],
+        "max_reduction": deepest["reduction"],
+        "work_balance_error": march.checks.work_balance(rows),
         "heat_balance_error": None if case.heat.mode == "isothermal" else heat_error,
         "volume_change": volume,
         "thermal_volume_change": thermal_volume,

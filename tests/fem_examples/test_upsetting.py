@@ -1,4 +1,5 @@
 import json
+import re
 from xml.etree import ElementTree
 
 import meshio
@@ -12,6 +13,8 @@ from flowstress.fem_examples.common import shapes
 from flowstress.fem_examples.common.output import Output
 from flowstress.fem_examples.reports.sections import section_figure
 from flowstress.fem_examples.reports.upsetting import headline
+from flowstress.fem_examples.upsetting.case import DEFAULT_DIVISIONS
+from flowstress.fem_examples.upsetting.contact import DieContact
 from flowstress.plugin import FlowstressError
 
 METAL = {
@@ -148,6 +151,17 @@ def test_a_billet_that_chills_and_hardens_keeps_its_balances(run):
     assert abs(summary["work_balance_error"]) < 0.02
 
 
+def test_a_slow_chill_takes_tens_of_steps_and_gives_the_load_of_many(run):
+    billet = {"diameter": "20 mm", "height": "30 mm", "temperature": "950 degC"}
+    dies = {**HOT["dies"], "temperature": "200 degC", "heat_transfer": "10 kW/m^2/K"}
+    tables = {**HOT, "billet": billet, "dies": dies}
+    tables["press"] = {"reduction": 0.5, "strain_rate": "0.001 / s"}
+    chilled = run(**tables).summary
+    assert chilled["steps"] < 90
+    fine = run(**tables, solver={"step": 0.008}).summary
+    assert chilled["force_kN"] == pytest.approx(fine["force_kN"], rel=0.005)
+
+
 def test_friction_leaves_no_hot_skin_in_an_adiabatic_run(run):
     summary = run(heat={"mode": "adiabatic"}).summary
     strain = summary["max_plastic_strain"]
@@ -251,25 +265,6 @@ def test_a_dense_table_saves_every_row_but_not_every_field(run, tmp_path):
     assert len(list(tmp_path.glob("out/fields/*.vtu"))) < 101
 
 
-def read_cubes(path, corners, cubes):
-    """Unit cubes at these corners, each with nodes of its own, through a Gmsh file."""
-    unit = np.array([[x, y, z] for z in (0, 1) for x, y in ((0, 0), (1, 0), (1, 1), (0, 1))], float)
-    cells = [("hexahedron", 8 * np.array(cubes)[:, None] + np.arange(8))]
-    meshio.gmsh.write(path, meshio.Mesh(np.vstack([unit + at for at in corners]), cells), "2.2")
-    return shapes.read_gmsh(path, 1.0)
-
-
-def test_a_gmsh_solid_is_centred_and_a_cell_in_two_groups_counts_once(tmp_path):
-    shape = read_cubes(tmp_path / "cube.msh", [(100, 50, 0)], [0, 0])
-    assert len(shape.cells) == 1
-    np.testing.assert_allclose(shape.radii(shape.points), np.sqrt(0.5))
-
-
-def test_a_gmsh_mesh_whose_parts_are_not_joined_is_refused(tmp_path):
-    with pytest.raises(FlowstressError, match=r"cubes\.msh: the mesh is in 2 pieces"):
-        read_cubes(tmp_path / "cubes.msh", [(0, 0, 0), (0, 0, 1)], [0, 1])
-
-
 @pytest.mark.parametrize("kind", ["quadrilateral", "triangle", "hexahedron", "tetrahedron"])
 def test_a_gmsh_mesh_gives_the_built_in_answer(run, tmp_path, kind):
     solid = kind in ("hexahedron", "tetrahedron")
@@ -303,7 +298,9 @@ def test_a_gmsh_mesh_gives_the_built_in_answer(run, tmp_path, kind):
     meshio.gmsh.write(
         tmp_path / "billet.msh", meshio.Mesh(metres, [(name, cells[:, order])]), "2.2"
     )
-    results = run(billet={"temperature": "300 K"}, mesh={"file": "billet.msh", "unit": "m"})
+    as_it_is = {"file": "billet.msh", "unit": "m", "divisions": 0}
+    results = run(billet={"temperature": "300 K"}, mesh=as_it_is)
+    assert len(results.shape.cells) == len(cells)
     ours = results.summary
     assert len(section_figure(results, ["plastic_strain"]).axes[0].collections[0].get_paths())
     # A polygon with the circle's area has its corners outside it.
@@ -367,27 +364,149 @@ def test_a_run_that_cannot_finish_says_where_and_keeps_its_steps(case, command, 
     assert "The run stopped" in (tmp_path / "out/report.html").read_text()
 
 
-def test_a_layer_sheared_flat_stops_the_run(case, tmp_path):
-    pancake = case(
-        material=HOT["material"],
-        billet={**HOT["billet"], "diameter": "100 mm", "height": "5 mm"},
+def test_a_flat_sticking_billet_does_not_depend_on_the_mesh(run):
+    tables = {
+        "material": HOT["material"],
+        "billet": {**HOT["billet"], "diameter": "100 mm", "height": "33 mm"},
+        "press": {"reduction": 0.6, "strain_rate": "1 / s"},
+        "dies": {"friction": "sticking"},
+    }
+    fine = run(**tables, mesh={"divisions": 40}).summary["force_kN"]
+    assert run(**tables, mesh={}).summary["force_kN"] == pytest.approx(fine, rel=0.025)
+    solid = run(**tables, mesh={"geometry": "3d"}).summary["force_kN"]
+    assert solid == pytest.approx(fine, rel=0.03)
+
+
+def test_a_thin_sticking_disc_is_the_slab_formula(run):
+    summary = run(
+        material={**METAL, "law": {"model": "johnson-cook", "A": "100 MPa"}, "young": "700 GPa"},
+        billet={**BASE["billet"], "diameter": "100 mm", "height": "5 mm"},
+        press={"reduction": 0.1, "speed": "1 mm / s"},
         dies={"friction": "sticking"},
         mesh={},
+    ).summary
+    radius = 50 / np.sqrt(0.9)
+    expected = 0.1 * np.pi * radius**2 * (1 + 2 * radius / (3 * np.sqrt(3) * 4.5))
+    # The formula is an upper bound, since it leaves out the bulge and the dead zone.
+    assert 0.93 * expected < summary["force_kN"] < expected
+
+
+def write_section(path, radii, heights, triangles=False):
+    shape = shapes.revolved(radii, heights, "axisymmetric", False)
+    cells = [("quad", shape.cells[:, [0, 1, 3, 2]])]
+    if triangles:
+        cells = [("triangle", shape.cells[:, [0, 1, 3, 0, 3, 2]].reshape(-1, 3))]
+    meshio.gmsh.write(path, meshio.Mesh(np.pad(shape.points, ((0, 0), (0, 1))), cells), "2.2")
+    return {"file": path.name, "unit": "mm"}
+
+
+def test_a_coarse_gmsh_mesh_between_cold_dies_is_refined_to_the_right_load(run, tmp_path):
+    mesh = write_section(tmp_path / "a.msh", np.linspace(0, 20, 4), np.linspace(0, 60, 11), True)
+    tables = {**HOT, "press": {"reduction": 0.4, "strain_rate": "0.1 / s"}}
+    expected = run(**tables, mesh={}).summary["force_kN"]
+    tables["billet"] = {"temperature": "950 degC"}
+    assert run(**tables, mesh=mesh).summary["force_kN"] == pytest.approx(expected, rel=0.015)
+    assert run(**tables, mesh={**mesh, "divisions": 0}).summary["force_kN"] > 1.05 * expected
+
+
+@pytest.mark.parametrize(
+    "press",
+    [
+        {"transfer": "5 s", "dwell": "1 s", "reduction": 0.02, "speed": "30 mm / s"},
+        {"stroke": [["0.1 s", "0.3 mm"], ["0.2 s", "0 mm"], ["0.3 s", "0.5 mm"]]},
+    ],
+)
+def test_a_short_stroke_keeps_its_work_balance(run, press):
+    steep = {**METAL, "law": {**METAL["law"], "A": "10 MPa", "B": "300 MPa", "n": 0.4}}
+    results = run(**{**HOT, "material": {**steep, "thermal_expansion": "2e-5 / K"}}, press=press)
+    assert abs(results.summary["work_balance_error"]) < 0.01
+    assert "off the press's" not in headline(results.summary)
+
+
+def test_the_work_balance_notices_work_that_goes_missing(case, tmp_path, monkeypatch):
+    monkeypatch.setattr(DieContact, "friction_forces", lambda self, *_: np.zeros(len(self.nodes)))
+    squat = case(billet={**BASE["billet"], "diameter": "36 mm"}, mesh={})
+    assert "off the press's" in simulate(squat, tmp_path / "out").summary["message"]
+
+
+def test_too_coarse_a_mesh_is_refused_if_default_and_pointed_out_if_chosen(
+    run, case, tmp_path, monkeypatch
+):
+    tables = {"press": {"reduction": 0.5, "strain_rate": "1 / s"}, "dies": {"friction": "sticking"}}
+    assert "off the press's" in headline(run(**tables, mesh={"divisions": 3}).summary)
+    monkeypatch.setitem(DEFAULT_DIVISIONS, "axisymmetric", 3)
+    refused = simulate(case(**tables, mesh={}), tmp_path / "out")
+    assert not refused.finished and "set divisions = 6" in refused.summary["message"]
+    assert "mesh" not in headline(run(**tables, mesh={"divisions": 6}).summary)
+
+
+def test_after_a_return_stroke_the_headline_is_the_peak_and_the_deepest_reduction(run):
+    results = run(dies={"friction": "none"}, press={"stroke": [["1 s", "6 mm"], ["2 s", "3 mm"]]})
+    summary = results.summary
+    assert summary["force_kN"] == 0 and summary["reduction"] == pytest.approx(0.25)
+    assert summary["max_reduction"] == summary["reduction_at_peak"] == pytest.approx(0.5)
+    newtons = (100 + 50 * np.log(2)) * 2 * np.pi * 16
+    assert summary["peak_force_tonnes"] == pytest.approx(newtons / 9806.65, rel=0.003)
+    assert re.match(
+        r"Peak load 13\.5\d* kN \(1\.3[78]\d* tonnes\).* Deepest reduction 50\.0%",
+        headline(summary),
     )
-    assert "sheared flat" in simulate(pancake, tmp_path / "out").summary["message"]
+    assert "Peak load (tonnes)" in (results.folder / "report.html").read_text()
+    assert "Peak load 450000 kN" in headline({**summary, "peak_force_kN": 4.5e5})
 
 
-def test_signs_of_too_coarse_a_mesh_are_pointed_out(run):
-    summary = run().summary
-    assert "mesh" not in headline(summary)
-    assert "-4.0% off" in headline({**summary, "work_balance_error": -0.04})
-    assert "shear layer" in headline({**summary, "max_plastic_strain": 9.0})
+SOFTENING = {"m": 1.0, "reference_temperature": "300 K", "melting_temperature": "600 K"}
+
+
+@pytest.mark.parametrize(
+    ("material", "temperature"),
+    [
+        ({"law": "tc4"}, "1800 degC"),
+        ({**METAL, "melting_temperature": "660.3 degC"}, "933.45 K"),
+        ({**METAL, "law": {**METAL["law"], **SOFTENING}, "melting_temperature": "900 K"}, "700 K"),
+    ],
+)
+def test_a_molten_billet_is_refused(case, tmp_path, material, temperature):
+    molten = case(material=material, billet={**BASE["billet"], "temperature": temperature})
+    with pytest.raises(FlowstressError, match=r"billet\.temperature: .* above the melting point"):
+        simulate(molten, tmp_path / "out")
+
+
+def test_a_billet_that_heats_to_melting_stops_there(run, case, tmp_path):
+    tables = {"material": {**METAL, "melting_temperature": "310 K"}, "heat": {"mode": "adiabatic"}}
+    summary = simulate(case(**tables, dies={"friction": "none"}), tmp_path / "out").summary
+    assert summary["status"] == "stopped" and "melting point" in summary["message"]
+    assert 309 < summary["max_temperature_K"] < 310
+    run(**tables, billet={**BASE["billet"], "temperature": "250 K"})
+
+
+def test_a_billet_that_would_buckle_stops_unless_it_is_guided(run, case, tmp_path):
+    rod = {**BASE["billet"], "height": "40 mm"}
+    message = simulate(case(billet=rod), tmp_path / "out").summary["message"]
+    assert "5 diameters high would buckle" in message and 'support = "guided"' in message
+    run(billet={**rod, "support": "guided"})
+
+
+@pytest.mark.parametrize("from_file", [False, True])
+def test_a_tube_that_folds_onto_itself_stops(case, tmp_path, from_file):
+    billet, mesh = {"diameter": "60 mm", "bore": "48 mm", "height": "50 mm"}, {"divisions": 4}
+    if from_file:
+        file = write_section(tmp_path / "a.msh", np.linspace(24, 30, 5), np.linspace(0, 50, 35))
+        billet, mesh = {}, {**file, "divisions": 0}
+    tube = case(
+        billet={**billet, "temperature": "300 K"},
+        press={"reduction": 0.78, "strain_rate": "1 / s"},
+        dies={"friction": {"shear": 0.5}},
+        mesh=mesh,
+    )
+    summary = simulate(tube, tmp_path / "out").summary
+    assert "in a lap" in summary["message"] and summary["reduction"] > 0.6
 
 
 def test_the_users_own_files_are_kept_and_two_ranks_say_so_once(case, mpirun, tmp_path):
     (tmp_path / "history.csv").write_text("measured")
     done = mpirun("flowstress", "simulate", case(), "-o", tmp_path)
-    assert done.returncode == 1 and done.stderr.count("history.csv: the run would replace") == 1
+    assert done.returncode == 1 and done.stderr.count("history.csv: this file exists") == 1
     assert (tmp_path / "history.csv").read_text() == "measured"
 
 
@@ -405,7 +524,7 @@ def test_work_outside_the_tested_box_is_reported_by_side(run):
     [
         ({"press": {"reducton": 0.3}}, "press.reducton: unknown key; did you mean reduction"),
         ({"billet": {**BASE["billet"], "height": 12}}, "billet.height: .*no unit"),
-        ({"billet": {**BASE["billet"], "temperature": "900 C"}}, "billet.temperature: .*degC or K"),
+        ({"billet": {**BASE["billet"], "temperature": "900 mm"}}, "billet.temperature: .*mm"),
         ({"press": {"reduction": 60, "speed": "1 mm/s"}}, "press.reduction: must be a fraction"),
         ({"dies": {"friction": 0.3}}, "dies.friction: must be"),
         ({"material": {"law": METAL["law"]}}, "material: .*lacks young and poisson"),

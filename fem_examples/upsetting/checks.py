@@ -1,0 +1,93 @@
+"""The reasons to stop a run whose steps converge, but whose result would be wrong."""
+
+import numpy as np
+
+from flowstress.fem_examples.common.body import Body, on_first_rank
+from flowstress.fem_examples.common.case import melting_point
+from flowstress.fem_examples.upsetting.case import MOST_WORK_ERROR, UpsettingCase
+from flowstress.fem_examples.upsetting.forging import Forging
+from flowstress.fem_examples.upsetting.laps import Laps
+from flowstress.fem_examples.upsetting.readings import Readings
+from flowstress.plugin.units import ZERO_CELSIUS
+
+_MOST_DISTORTED_SHARE = 0.02
+# Kelvin. A law whose strength vanishes at melting heats ever more slowly, and never gets there.
+_MELTING_MARGIN = 1.0
+# The forge's rule: a bar over three diameters long buckles when it is upset. A slight squeeze
+# leaves it straight.
+_MOST_SLENDERNESS, _SLIGHT_REDUCTION = 3.0, 0.05
+
+
+class Checks:
+    """Each check gives its cause, or None. Every method is collective."""
+
+    def __init__(
+        self, case: UpsettingCase, body: Body, forging: Forging, readings: Readings
+    ) -> None:
+        self._case, self._body, self._forging, self._readings = case, body, forging, readings
+        self._laps = Laps(case.shape)
+        self._slenderness = case.height / (2.0 * case.shape.radii(case.shape.points).max())
+
+    def after_step(self, row: dict[str, float]) -> str | None:
+        return self._molten(row) or self._buckled(row) or self._distorted() or self._lapped()
+
+    def at_the_end(self, rows: list[dict[str, float]]) -> str | None:
+        divisions, error = self._case.default_divisions, self.work_balance(rows)
+        if divisions is None or abs(error) <= MOST_WORK_ERROR:
+            return None
+        return (
+            f"the work absorbed is {error:+.1%} off the press's, so the default mesh is too coarse "
+            f"to give this load; set divisions = {2 * divisions} under [mesh]"
+        )
+
+    def work_balance(self, rows: list[dict[str, float]]) -> float:
+        """The work absorbed less the press's, over the most that the press had put in."""
+        totals = self._forging.totals
+        absorbed = sum(totals[f"{kind}_work"] for kind in ("plastic", "friction", "elastic"))
+        most = 1e3 * max(row["press_work_J"] for row in rows)
+        return float(absorbed - totals["press_work"]) / most if most > 0.0 else 0.0
+
+    def worst_cell(self) -> str:
+        return f"the most distorted cell is at {_place(self._readings.distortion()[1])}"
+
+    def _molten(self, row: dict[str, float]) -> str | None:
+        melting = melting_point(self._case.law)
+        threshold = max(melting - _MELTING_MARGIN, self._case.temperature)
+        if row["max_temperature_K"] <= threshold:
+            return None
+        return (
+            f"the billet has heated to its melting point, {melting - ZERO_CELSIUS:.5g} °C, where "
+            "the law does not hold; start colder, or press less far or more slowly"
+        )
+
+    def _buckled(self, row: dict[str, float]) -> str | None:
+        slender = round(self._slenderness, 2) > _MOST_SLENDERNESS and not self._case.guided
+        if not slender or row["reduction"] <= _SLIGHT_REDUCTION:
+            return None
+        return (
+            f"a billet {self._slenderness:.3g} diameters high would buckle, which the run cannot "
+            f"show; keep it within {_MOST_SLENDERNESS:g}, or if something holds it straight, say "
+            'support = "guided" under [billet]'
+        )
+
+    def _distorted(self) -> str | None:
+        if (share := self._readings.distortion()[0]) <= _MOST_DISTORTED_SHARE:
+            return None
+        return (
+            f"the mesh is too distorted to trust: {share:.1%} of the volume is in cells that are "
+            f"nearly folded or sheared flat; {self.worst_cell()}"
+        )
+
+    def _lapped(self) -> str | None:
+        displacement = self._body.gather_nodes(self._forging.mechanics.displacement)
+        place = on_first_rank(self._body.comm, lambda: self._laps.find(displacement))
+        if place is None:
+            return None
+        return (
+            f"the surface has folded onto itself in a lap at {_place(place)}, which the run cannot "
+            "follow; press less far, or use a stockier billet"
+        )
+
+
+def _place(point: np.ndarray) -> str:
+    return f"({', '.join(f'{value:.4g}' for value in point)}) mm"
