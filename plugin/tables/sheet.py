@@ -137,7 +137,10 @@ class Sheet:
         return {column: self._column(rows, column, name) for column, name in names.items()}
 
     def _column(self, rows: Sequence[int], column: int, name: str) -> np.ndarray:
-        cells = self.cells(rows, column)
+        cells = [
+            cell if type(cell) is float or not is_blank(cell) else ""
+            for cell in self.cells(rows, column)
+        ]
         text = "".join(cell for cell in cells if type(cell) is str)
         marks = set(".,") & set(text)
         sample = cells[:: len(cells) // 100 + 1]
@@ -147,9 +150,8 @@ class Sheet:
         unit = self.unit_in_cells(rows, column)
         distinct = {cell: split_unit(cell) for cell in dict.fromkeys(cells) if not is_blank(cell)}
         marks = decimal_marks(number for number, _ in distinct.values())
-        marks = marks or decimal_marks(
-            cell for i in rows[:: len(rows) // 1000 + 1] for cell in self.rows[i]
-        )
+        if not marks and any(doubtful_mark(number) for number, _ in distinct.values()):
+            marks = decimal_marks(c for i in rows[:: len(rows) // 200 + 1] for c in self.rows[i])
         # With no sign either way, 1.050 is taken as every program but a spreadsheet writes it.
         mark = next(iter(marks)) if len(marks) == 1 else ""
         known = {}

@@ -10,7 +10,7 @@ from flowstress.plugin.tables.sheet import HEADER_SEARCH_ROWS, Sheet
 from flowstress.training.curves.layouts.roles import AXES
 from flowstress.training.curves.readers.labels import read_label
 
-_MOST_SAMPLES = 2000
+_MOST_SAMPLES = 500
 _MOST_NUMERIC_LABEL_ROWS = 3
 
 
