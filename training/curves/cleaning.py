@@ -19,6 +19,7 @@ from flowstress.training.curves.stages import (
     CONTACT,
     at,
     deformation,
+    evened,
     in_order,
     positive,
     running_median,
@@ -77,9 +78,10 @@ def clean(test: Test, young: Property | None = None, drops: str | None = None) -
     """
     kept = _Kept(test)
     kept.keep(~waiting(kept.strain, kept.stress), "loading")
-    # The slow stretches of a jump test are no braking of the ram.
-    time = None if test.stretches else at(test.time, kept.rows)
-    start, end = deformation(kept.strain, kept.stress, time)
+    if test.stretches:  # Its slow stretches are no braking of the ram.
+        start, end = deformation(kept.strain, evened(kept.stress), None)
+    else:
+        start, end = deformation(kept.strain, kept.stress, at(test.time, kept.rows))
     kept.keep(slice(end), "unloading")
     kept.keep(slice(start, None), "loading")
     plastic_strain, slope = _take_off_loading(test, kept, young)

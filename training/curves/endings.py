@@ -37,7 +37,10 @@ def bin_medians(strain: np.ndarray, stress: np.ndarray) -> tuple[np.ndarray, np.
     counts = np.bincount(bins)
     counts = counts[counts > 0]
     starts = np.cumsum(counts) - counts
-    ordered = np.array([np.sort(strain), stress[np.lexsort((stress, bins))]])
+    # One sort of bin + a fraction orders the stress within each bin, far faster than `lexsort`.
+    low, scale = stress.min(), 2.0 * np.ptp(stress) or 1.0
+    fractions = np.sort(bins + (stress - low) / scale) % 1.0
+    ordered = np.array([np.sort(strain), low + scale * fractions])
     medians = 0.5 * (ordered[:, starts + (counts - 1) // 2] + ordered[:, starts + counts // 2])
     return medians[0], medians[1]
 

@@ -73,5 +73,5 @@ def _round_temperatures(kelvin: float) -> Iterator[float]:
 
 def _round_rates(log_rate: float) -> Iterator[float]:
     yield round(log_rate / math.log(10.0)) * math.log(10.0)
-    for digits in (1, 2, 3):
+    for digits in range(1, 6):
         yield math.log(float(f"{math.exp(log_rate):.{digits}g}"))

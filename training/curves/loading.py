@@ -161,12 +161,13 @@ def _sound_curves(
     if not curves:
         causes = [f"{test.source}: {cause}" for test, cause in left_out]
         raise FlowstressError(f"no curve is left to fit: {some(causes, 2)}")
-    check_loading(curves)
     notes += check_cuts(curves, options.drops)
     wrong = find_outliers(curves)
     left_out += [(curves[i].test, f"{cause}; --keep overrules this") for i, cause in wrong.items()]
     sound = [curve for index, curve in enumerate(curves) if index not in wrong]
     sound, give_notes = without_give(sound, young, options)
+    # Only now, for a machine's give also makes a compression curve fall.
+    check_loading(sound)
     notes += give_notes
     return sound
 

@@ -112,6 +112,11 @@ def deformation(strain: np.ndarray, stress: np.ndarray, time: np.ndarray | None)
     return start, end
 
 
+def evened(stress: np.ndarray) -> np.ndarray:
+    """For `deformation` of a jump test, whose slowest stretch may carry as little as a preload."""
+    return np.sqrt(stress.clip(min=0.0))
+
+
 def deforming_rows(strain: np.ndarray, stress: np.ndarray, time: np.ndarray | None) -> np.ndarray:
     """The rows of a record in any order, from contact to the end of the deformation."""
     rows = in_order(strain, time)

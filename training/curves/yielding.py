@@ -26,6 +26,8 @@ _BEND = 3.0
 _MOSTLY_LOADED = 0.7
 # The line is measured between these shares of the knee: above the toe, below the rounding.
 _LINE = (0.3, 0.8)
+# Less (MPa) is no load at all.
+_NO_STRESS = 1e-9
 # A gauge that moves by less while the load rises has stuck.
 _STUCK = 1e-6
 # A usual machine reaches the level within this strain.
@@ -86,7 +88,7 @@ def find_yield(strain: np.ndarray, stress: np.ndarray, rings: bool = False) -> Y
     knee = int(np.argmax(rising - bend * rising_strain))
     if rising[knee] < CONTACT * level and knee < len(rising) - 1:
         knee += 1  # So sparse that no step is steep: the first loaded point is flow already.
-    if rising[0] > _MOSTLY_LOADED * rising[knee] or rising[knee] <= 0.0:
+    if rising[0] > _MOSTLY_LOADED * rising[knee] or rising[knee] <= _NO_STRESS:
         return (None if rings else kinked_yield(*early)) or Yield(first + knee)
     if knee == 1 and rising_strain[1] - rising_strain[0] > _LONGEST_ELASTIC_STEP:
         return Yield(first + knee)
@@ -116,7 +118,7 @@ def kinked_yield(strain: np.ndarray, stress: np.ndarray, kink: float = _KINK) ->
     The record must rise to its last point.
     """
     level, rising = stress[-1], np.maximum.accumulate(stress)
-    if level <= 0.0 or rising[0] > NO_LOAD * level:
+    if level <= _NO_STRESS or rising[0] > NO_LOAD * level:
         return None
     tops = level * np.geomspace(_LOWEST_YIELD, 1.0, 120)[:-1]
     middle = 0.5 * (_LINE[0] + 1.0)

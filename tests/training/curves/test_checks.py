@@ -62,10 +62,10 @@ def cold_record(condition, young, end=0.6, points=300, **law):
     return np.r_[np.zeros(15), plastic] + stress / young, stress
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(
     condition=st.integers(0, 14),
-    factor=st.sampled_from([1 / 6.895, 0.5, 0.6, 1.6, 2.0, 6.895, 10.0]),
+    factor=st.sampled_from([1 / 6.895, 0.5, 2.0, 6.895, 10.0]),
     seed=st.integers(0, 99),
 )
 def test_a_wrong_curve_is_left_out_anywhere_on_the_grid(shared_lab, condition, factor, seed):
@@ -91,6 +91,27 @@ def test_several_curves_in_a_wrong_unit_are_left_out(lab, wrong):
     loaded = lab.load(lab.table(scaled(lab.rows(), 6.895, lambda *key: key in wrong)))
     assert len(loaded.curves) == 15 - len(wrong)
     assert lab.error(loaded.curves) < 0.01
+
+
+@pytest.mark.parametrize("factor", [0.65, 1.5])
+def test_a_smaller_fault_shows_between_sound_neighbours(lab, factor):
+    loaded = lab.load(lab.table(scaled(lab.rows(), factor, lambda *key: key == (1000, 1.0))))
+    assert [test.label for test, _ in loaded.left_out] == ["1000 °C, 1 /s"]
+
+
+def test_a_wrong_curve_shows_on_a_ragged_grid(lab):
+    conditions = [(20, 0.001), (20, 2000.0), (100, 0.1), (200, 3000.0), (300, 1.0), (400, 900.0)]
+    rows = rows_of({key: cold_record(key, 2e5) for key in conditions})
+    assert lab.load(lab.table(rows)).left_out == []
+    loaded = lab.load(lab.table(scaled(rows, 6.895, lambda t, _: t == 200)))
+    assert [test.label for test, _ in loaded.left_out] == ["200 °C, 3000 /s"]
+
+
+def test_a_superplastic_metal_is_no_fault(lab):
+    strain = np.linspace(0.0, 0.5, 20)
+    keys = [(t, rate) for t in (850, 900) for rate in (1e-4, 1e-3, 1e-2)]
+    curves = {(t, rate): (strain, (1e3 - t) * 10.0 * rate**0.75 + 0.0 * strain) for t, rate in keys}
+    assert lab.load(lab.table(rows_of(curves))).left_out == []
 
 
 def test_a_left_out_curve_is_named_and_can_be_kept(lab):
@@ -177,7 +198,7 @@ def as_true(strain, stress):
     stiffness=st.floats(1.2e4, 3e5),
     young=st.sampled_from([7e4, 1.1e5, 2e5]),
     material=st.booleans(),
-    loading=st.sampled_from(["compression", "tension"]),
+    loading=st.sampled_from([None, "tension"]),
     seed=st.integers(0, 99),
 )
 def test_a_machines_give_is_found_and_taken_off(

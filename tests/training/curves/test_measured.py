@@ -98,10 +98,11 @@ def test_the_faults_in_the_faulty_file_are_found(lab, shared):
         ("impact/steel-304l-tension.csv", "steel"),
         ("impact/steel-rate-upturn.csv", "steel"),
         ("impact/ti64-nemat-nasser2001.csv", "titanium"),
+        ("raw/gleeble-aluminium", "aluminium"),
         ("simulated/steel-compression", "steel"),
     ],
 )
 def test_real_features_pass_every_check(lab, shared, name, preset, material):
     loaded = lab.load(shared(f"data/{name}"), load_properties(preset) if material else {})
     assert loaded.left_out == loaded.later_hits == []
-    assert not any(curve.corrections or curve.test.stretches for curve in loaded.curves)
+    assert not any("give" in c.corrections or c.test.stretches for c in loaded.curves)

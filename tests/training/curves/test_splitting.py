@@ -7,6 +7,9 @@ from hypothesis import strategies as st
 
 from flowstress.plugin import Property
 from flowstress.training import fit
+from flowstress.training.curves.loading import DataOptions, curves_of
+from flowstress.training.curves.readers.headers import Column
+from flowstress.training.curves.readers.recording import Reading, Recording
 
 PLAN = (0.01, 0.1, 1.0, 0.1, 0.01, 10.0)
 COLUMNS = ("test_id", "temperature_C", "strain", "stress_MPa", "time_s", "strain_rate")
@@ -25,6 +28,10 @@ def jump_test(lab, celsius, plan=PLAN, points=600, transient=0.0, noise=0.0, see
     time = np.cumsum(np.abs(np.diff(strain, prepend=0.0)) / rate)
     stress *= 1.0 + noise * random.normal(size=len(stress))
     return [[f"t{celsius}", celsius, *row] for row in zip(strain, stress, time, rate, strict=True)]
+
+
+def readings(named):
+    return {name: Reading(v, Column(name, name, unit)) for name, (v, unit) in named.items()}
 
 
 def table(lab, rows, without=(), **options):
@@ -57,6 +64,25 @@ def test_each_stretch_counts_at_its_own_rate(shared_lab, plan, points, transient
             own = (number + np.array([0.5, 0.9])) * 0.7 / len(plan)
             assert curve.stress_at(own) == pytest.approx(lab.stress(own, curve.rate, 950), rel=0.01)
     assert lab.error(curves) < 0.05
+
+
+@pytest.mark.parametrize(
+    "plan", [(0.001, 10.0, 0.001), (10.0, 0.001, 10.0), (0.001, 0.1, 10.0), (10.0, 0.1, 0.001)]
+)
+def test_a_slow_stretch_may_carry_as_little_as_a_preload(lab, plan):
+    loaded = lab.load(table(lab, jump_test(lab, 1100, plan, transient=0.003), ["strain_rate"]))
+    assert [curve.rate for curve in loaded.curves] == sorted(set(plan))
+    assert lab.error(loaded.curves) < 0.02
+
+
+def test_the_rams_approach_under_a_preload_is_no_stretch(lab):
+    strain, stress = lab.curve(950, 1.0, 600)
+    approach = np.linspace(-0.1, 0.0, 100, endpoint=False)
+    columns = np.r_[approach, strain], np.r_[[10.0] * 100, stress], np.r_[10 * approach, strain]
+    rows = [["a", 950, *row, 1.0] for row in zip(*columns, strict=True)]
+    (curve,) = lab.load(table(lab, rows, ["strain_rate"])).curves
+    assert curve.rate == 1.0
+    assert lab.error([curve]) < 0.01
 
 
 @pytest.mark.parametrize("with_constant_rates", [False, True])
@@ -108,8 +134,12 @@ def test_the_first_hit_is_flow_and_later_hits_are_kept_apart(
         waits = time[-1] + np.linspace(0.1, 9.9, waiting_rows)
         rows += [(offset + length, held_load * stress[-1], moment) for moment in waits]
         clock = time[-1] + 10.0
-    path = table(lab, [["a", 1000, *row, 1.0] for row in rows], [] if timed else ["time_s"])
-    loaded = lab.load(path)
+    strain, stress, time = np.transpose(rows)
+    signals = {"strain": (strain, ""), "stress": (stress, "MPa")} | (
+        {"time": (time, "s")} if timed else {}
+    )
+    facts = {"temperature": (1273.15, "K"), "strain_rate": (1.0, "")}
+    loaded = curves_of([Recording("a", readings(signals), readings(facts))], {}, DataOptions())
     (curve,) = loaded.curves
     assert curve.strain[-1] == pytest.approx(length, abs=0.015)
     assert lab.error([curve]) < 0.015

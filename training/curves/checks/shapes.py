@@ -17,6 +17,8 @@ _STEEPENING = 1.3
 # In ln σ per unit strain, at a test's end. Hot metal softens more slowly than the first, at which
 # even the force on a compressed specimen would fall. Cold metal hardly softens at all.
 _HOT_FALL, _COLD_FALL = 1.0, 0.4
+# Cold metal in compression is still hardening faster than this when the ram brakes.
+_LEVEL = 0.15
 # A crack that cuts this share of the strain under load leaves a law with little of the test.
 _LARGE_CUT = 0.5
 
@@ -56,6 +58,8 @@ def _necks(curve: Curve) -> bool:
     """Whether the curve falls from its peak to its end ever faster, or too fast for cold metal."""
     peak, end = curve.strain[curve.stress.argmax()], curve.strain[-1]
     falls = -np.diff(np.log(curve.stress_at(np.linspace(peak, end, 4))))
+    if curve.temperature < WARM and _ends_level(curve) and _record_falls_on(curve):
+        return True  # A short neck, which cleaning has taken for the ram's braking.
     if end - peak < _NECK_STRAIN * end or falls.sum() < _NECK_FALL:
         return False
     steepening = np.all(falls[1:] > _STEEPENING * falls[:-1])
@@ -63,9 +67,27 @@ def _necks(curve: Curve) -> bool:
 
 
 def _ends_falling(curve: Curve) -> bool:
+    return -_last_slope(curve) > (_COLD_FALL if curve.temperature < WARM else _HOT_FALL)
+
+
+def _ends_level(curve: Curve) -> bool:
+    """Whether the curve hardens and then stops doing so, as at the greatest force."""
+    return _last_slope(curve) < _LEVEL and curve.stress.max() > (1.0 + _NECK_FALL) * curve.stress[0]
+
+
+def _last_slope(curve: Curve) -> float:
+    """Of ln σ, over the last 15% of the strain."""
     strain = curve.strain[0] + np.ptp(curve.strain) * np.linspace(0.85, 1.0, 8)
-    fall = -np.polyfit(strain - strain[0], np.log(curve.stress_at(strain)), 1)[0]
-    return bool(fall > (_COLD_FALL if curve.temperature < WARM else _HOT_FALL))
+    return float(np.polyfit(strain - strain[0], np.log(curve.stress_at(strain)), 1)[0])
+
+
+def _record_falls_on(curve: Curve) -> bool:
+    """Whether the record loses stress over a long strain, while it still carries most of it."""
+    strain, stress, peak = curve.recorded_strain, curve.test.stress, curve.stress.max()
+    strong, carrying = (strain[stress > share * peak].max(initial=0.0) for share in (0.99, 0.7))
+    late = stress[(strain <= carrying) & (strain >= 0.5 * (strong + carrying))]
+    long = len(late) > 0 and carrying - strong > _NECK_STRAIN * carrying
+    return bool(long and np.median(late) < (1.0 - _NECK_FALL) * peak)
 
 
 def check_cuts(curves: list[Curve], drops: str | None) -> list[str]:

@@ -20,7 +20,7 @@ from flowstress.training.curves.specimens.measures import require_sizes
 
 # Errors of stress. Under the first, the doubt in E is as large as the correction. Up to the
 # second, rounded knees and a ram's start pass for give in real records.
-_NOTABLE_ERROR, _GRAVE_ERROR = 0.02, 0.1
+_NOTABLE_ERROR, _GRAVE_ERROR = 0.01, 0.1
 # In MPa. Without a material, a specimen's own give is midway between aluminium's and steel's.
 _USUAL_YOUNG = 1.05e5
 # One machine gives the same in this share of the tests, within this share.
@@ -52,17 +52,16 @@ def without_give(
     error = max(errors)
     if error < (_NOTABLE_ERROR if one_machine or options.area else _GRAVE_ERROR):
         return curves, []
-    if not (options.area or worst.test.converted):
-        area = _area_shown(lined)
-        if area == "specimen" or not one_machine or (area is None and error < _GRAVE_ERROR):
-            return curves, []
-        if area is None:
-            raise FlowstressError(
-                f"{worst.test.source}: the tests load at only {_slope(lined):.3g} GPa, so the "
-                "strain holds the machine's give. If the true stress was worked out from that "
-                f"strain, it is up to {error:.0%} off: say --area stroke to correct it. If the "
-                "area was measured on the specimen or corrected already, say --area specimen"
-            )
+    area = options.area or _area_shown(lined) or ("stroke" if worst.test.converted else None)
+    if area is None and one_machine and error > _GRAVE_ERROR:
+        raise FlowstressError(
+            f"{worst.test.source}: the tests load at only {_slope(lined):.3g} GPa, so the strain "
+            "holds the machine's give. If the true stress was worked out from that strain, it is "
+            f"up to {error:.0%} off: say --area stroke to correct it. If the area was measured on "
+            "the specimen or corrected already, say --area specimen"
+        )
+    if area != "stroke":
+        return curves, []
     stiff = [
         _corrected(curve, give, recleaned, "give", float(f"{give:.3g}")) if give else curve
         for curve, give in zip(curves, gives, strict=True)
@@ -97,14 +96,12 @@ def _gives(
 
 
 def _line_give(curve: Curve, young: Property | None) -> float:
-    strain, stress = _engineering(curve.test, *_on_line(curve))
-    compliance = 1.0 / (curve.elastic_slope or np.inf)
-    if len(strain) >= 2 and np.ptp(stress) > 0.0:
-        # The line bows in true measures, by as much as its own strain.
-        true_strain, true_stress = _on_line(curve)
-        ratios = np.ptp(strain) / np.ptp(stress), np.ptp(true_strain) / np.ptp(true_stress)
-        compliance *= ratios[0] / ratios[1] if ratios[1] > 0.0 else 1.0
-    return compliance - 1.0 / (float(young(curve.temperature)) if young else _USUAL_YOUNG)
+    assert curve.elastic_slope
+    # In true measures the line bows, which changes its slope by three times its strain.
+    middle = 0.55 * curve.stress[0] / curve.elastic_slope
+    bow = np.exp((3.0 if curve.test.specimen.in_tension else -3.0) * middle)
+    own = 1.0 / (float(young(curve.temperature)) if young else _USUAL_YOUNG)
+    return float(bow / curve.elastic_slope - own)
 
 
 def _on_line(curve: Curve) -> tuple[np.ndarray, np.ndarray]:

@@ -12,6 +12,8 @@ _STALL = 0.004
 _LEAST_STRAIN, _LEAST_ROWS = 0.02, 8
 # A preload stays under this share of the greatest stress.
 _LEAST_LOAD = 0.3
+# Under this share of the stress, a specimen is free of the ram.
+_NO_LOAD = 0.02
 # A lost signal returns at once, but reloading puts this many rows on its way.
 _RELOADING_ROWS = 2
 # Sorting by strain can mix the wait into the flow, in more than this share of the rows.
@@ -73,6 +75,8 @@ def _reloading(
     rises = np.diff(stress[start : end + 1]) > 0.0
     # A specimen that slips also reloads gradually, but from part of its load.
     reloads = trough.min() < CONTACT * level and len(rises) > _RELOADING_ROWS
+    # A very slow stretch of a jump test is a deep trough too, but it flows under some load.
+    reloads &= advance < _LEAST_STRAIN or trough.min() < _NO_LOAD * level
     return start if paused or springs_back or (reloads and rises.mean() > 0.75) else None
 
 

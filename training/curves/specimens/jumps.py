@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from flowstress.training.curves.stages import at, contact, deformation, in_order, smooth
+from flowstress.training.curves.stages import at, contact, deformation, evened, in_order, smooth
 from flowstress.training.curves.yielding import find_yield
 
 # The rate is looked at in up to this many equal steps of strain.
@@ -22,6 +22,9 @@ _RAM_ERROR, _RAM_SHARE = math.log(4.0), 0.1
 # In a stretch, the rates of the first and last thirds agree within this, in ln(rate). A ram that
 # starts or brakes does not. One at constant speed adds the strain itself.
 _LEVEL = 0.25
+# A stretch carries at least this share of what its neighbour's stress and this sensitivity to
+# the rate, d ln σ / d ln(rate), would give.
+_LEAST_SHARE, _USUAL_SENSITIVITY = 0.4, 0.25
 # Stated rates differ by more than this ratio; a measured one may flicker in its last digit.
 _LEAST_STATED_JUMP = 1.05
 
@@ -42,16 +45,21 @@ def split_jumps(
     if time is None and rates is None:
         return []
     rows = in_order(strain, time)
-    rows = rows[slice(*deformation(strain[rows], stress[rows], None))]
+    rows = rows[slice(*deformation(strain[rows], evened(stress[rows]), None))]
     if len(rows) < 4 * _LEAST_STEPS:
         return []
-    approach, rows = np.split(rows, [contact(smooth(stress[rows]))])
+    approach, rows = np.split(rows, [contact(smooth(evened(stress[rows])))])
     parts = []
     if rates is not None and is_stated(rates[rows]):
         parts = np.split(np.arange(len(rows)), np.flatnonzero(np.diff(rates[rows])) + 1)
-        rates = None  # If it states one rate, the clock may still show jumps.
+        rates = rates if len(parts) > 1 else None  # The clock may still show jumps.
     if len(parts) < 2 and (time is not None or rates is not None):
         parts = _measured_stretches(strain[rows], at(time, rows), at(rates, rows))
+    for outer, inner in ((0, 1), (-1, -2)):
+        while len(parts) > 1 and _is_idle(
+            rows[parts[outer]], rows[parts[inner]], strain, stress, time, rates
+        ):
+            del parts[outer]
     if len(parts) < 2:
         return []
     # Loading often runs at a rate of its own.
@@ -61,6 +69,29 @@ def split_jumps(
         parts = parts[1:]
     stretches = [np.append(approach, rows[: parts[0][-1] + 1]), *(rows[p] for p in parts[1:])]
     return stretches if len(stretches) > 1 else []
+
+
+def _speed(strain: np.ndarray, time: np.ndarray | None, rates: np.ndarray | None) -> float:
+    if time is not None:
+        return float(np.ptp(strain) / max(np.ptp(time), 1e-300))
+    assert rates is not None
+    return float(np.median(rates))
+
+
+def _is_idle(
+    outer: np.ndarray,
+    inner: np.ndarray,
+    strain: np.ndarray,
+    stress: np.ndarray,
+    time: np.ndarray | None,
+    rates: np.ndarray | None,
+) -> bool:
+    """Whether the first or last stretch is the ram's approach, or creep under a preload."""
+    level, next_level = (np.quantile(stress[rows], 0.75) for rows in (outer, inner))
+    rate, next_rate = (_speed(strain[r], at(time, r), at(rates, r)) for r in (outer, inner))
+    slower = min(rate / next_rate, 1.0) if next_rate > 0.0 else 1.0
+    brief = np.ptp(strain[outer]) < _RAM_SHARE * np.ptp(strain[inner])
+    return bool(level < next_level * _LEAST_SHARE * (1.0 if brief else slower**_USUAL_SENSITIVITY))
 
 
 def local_rates(
