@@ -19,15 +19,16 @@ _STEEPEST_LOADING, _SHORT_TEST = 1e6, 0.02
 _RATE_RATIO = 2.0
 # At yield the slope falls this many times; in hardening, or in the waves of a bar test, less.
 _CLEAR_YIELD = 3.0
-# Enough points to show a loading line.
-_MOST_POINTS = 4000
+# Enough points to show a loading line, and enough tests to show a file's unit.
+_MOST_POINTS, _MOST_TESTS = 4000, 25
 
 
 def check_strain_unit(tests: list[Test]) -> None:
     """Asks if most tests of a file have a strain that no test could have in the unit taken."""
     for file_tests in _by_file(tests):
-        doubts = [(test, doubt) for test in file_tests if (doubt := _doubt_of_unit(test))]
-        if 2 * len(doubts) > len(file_tests):
+        sample = file_tests[:: 1 + len(file_tests) // _MOST_TESTS]
+        doubts = [(test, doubt) for test in sample if (doubt := _doubt_of_unit(test))]
+        if 2 * len(doubts) > len(sample):
             raise FlowstressError(f"{doubts[0][0].source}: {doubts[0][1]}")
 
 
