@@ -2,11 +2,15 @@
 
 import warnings
 
+import numpy as np
+
 from flowstress.plugin.errors import FlowstressError
 from flowstress.plugin.law import Law
 
 # Kelvin. About one step of a test grid, and well short of the 273 K that a slip of unit makes.
 _FAR = 50.0
+# In ln σ. A spline of an isothermal function still falls by about half this over its whole domain.
+_LEVEL = 0.005
 
 
 class TemperatureWarning(UserWarning):
@@ -53,7 +57,14 @@ def _known_temperatures(law: Law) -> tuple[float, float]:
     return flow.get("reference_temperature", 0.0), flow.get("melting_temperature", float("inf"))
 
 
-def _depends_on_temperature(law: Law) -> bool:
+def flow_depends_on_temperature(law: Law) -> bool:
     flow = law.document["flow"]
+    if flow["kind"] != "spline":
+        return "m" in flow
+    lines = np.reshape(flow["coefficients"], (-1, len(flow["temperature_knots"]) + 2))
+    return bool(np.ptp(lines, axis=1).max() > _LEVEL)
+
+
+def _depends_on_temperature(law: Law) -> bool:
     tables = (law.properties[name] for name in ("young", "poisson") if name in law.properties)
-    return flow["kind"] == "spline" or "m" in flow or any(len(t.values) > 1 for t in tables)
+    return flow_depends_on_temperature(law) or any(len(set(t.values)) > 1 for t in tables)

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <string>
@@ -59,7 +60,10 @@ void require_temperatures_set(const FlowLaw& flow, const flowstress_step& step) 
   double stress[2], slopes[3][2];
   evaluate(flow,
            {2, {&zero, 0}, {&zero, 0}, {cold_and_hot}, stress, slopes[0], slopes[1], slopes[2]});
-  require(stress[0] == stress[1], "a temperature is 0 K; set every point's, in kelvin");
+  // A spline of an isothermal function still falls by about half this share.
+  constexpr double level = 0.005;
+  require(std::abs(stress[0] - stress[1]) <= level * stress[0],
+          "a temperature is 0 K; set every point's, in kelvin");
 }
 
 flowstress_result update(decltype(update_small_strain)& kernel, const flowstress_law* law,

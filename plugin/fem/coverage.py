@@ -1,68 +1,83 @@
 """The check that a problem's materials fill its mesh, each cell once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import ufl
 from dolfinx.mesh import compute_midpoints
+from ufl.corealg.traversal import traverse_unique_terminals
 
 from flowstress.plugin.errors import FlowstressError
-from flowstress.plugin.fem.dependence import functions_in
+from flowstress.plugin.fem.dependence import depends_on, functions_in
 from flowstress.plugin.fem.material import STRESS_NAME, Material
 
 
 def check_listed(materials: Sequence[Material], residual: Any) -> None:
-    """A material that is in the form but is never updated would carry no stress."""
-    used = {id(function) for function in functions_in(residual) if function.name == STRESS_NAME}
+    """Refuse a stress that nothing updates. One left by an earlier stage is a load. Collective."""
     listed = [id(material.stress_function) for material in materials]
-    if used - set(listed):
-        raise FlowstressError(
-            "the residual has the stress of a material that Problem was not given; list them all"
-        )
-    for number, stress in enumerate(listed, 1):
-        if stress not in used:
+    for function in functions_in(residual):
+        if function.name != STRESS_NAME or id(function) in listed:
+            continue
+        if not function.function_space.mesh.comm.allreduce(int(function.x.array.any())):
             raise FlowstressError(
-                f"the residual lacks the stress of material {number}; add its virtual_work"
+                "the residual has the stress of a material that Problem was not given; list them "
+                "all"
             )
+    for number, stress in enumerate(listed, 1):
         if listed.count(stress) > 1:
             raise FlowstressError(f"material {number} is listed twice; list it once")
 
 
 def check_coverage(
-    materials: Sequence[Material], own_jacobian: Any, space: Any, free: np.ndarray, overlap: bool
+    materials: Sequence[Material], residual: Any, own_jacobian: Any, mesh: Any, overlap: bool
 ) -> None:
-    """Refuse cells with two materials, and cells with no stiffness at all. Collective.
+    """Refuse cells with two whole materials, and cells with no stiffness at all. Collective.
 
-    A cell needs no material if the user's own terms, whose derivative is `own_jacobian`, act on it,
-    as on an elastic die; or if none of its unknowns is `free`.
+    A material covers the cells on which the residual integrates its stress. A cell needs none if
+    the user's own terms, whose derivative is `own_jacobian`, act on it, as on an elastic die.
     """
-    mesh = space.mesh
     owned = mesh.topology.index_map(mesh.topology.dim).size_local
-    counts = np.zeros(owned, dtype=int)
+    counts, covered = np.zeros(owned, dtype=int), np.zeros(owned, dtype=bool)
     for material in materials:
-        counts[material.cells] += 1
-    movable = free.reshape(-1, space.dofmap.index_map_bs).any(axis=1)[space.dofmap.list[:owned]]
-    bare = (counts == 0) & movable.any(axis=1)
-    if mesh.comm.allreduce(int(bare.any())):
-        bare &= ~_integrated(own_jacobian, owned)
+        terms = [
+            integral
+            for integral in residual.integrals_by_type("cell")
+            if depends_on(integral.integrand(), material.stress_function)
+        ]
+        whole = [integral for integral in terms if not _is_weighted(integral, material)]
+        covered[material.cells] |= _integrated(terms, owned)[material.cells]
+        counts[material.cells] += _integrated(whole, owned)[material.cells]
+    if mesh.comm.allreduce(int(not covered.all())):
+        own = ufl.algorithms.expand_derivatives(own_jacobian).integrals_by_type("cell")
+        covered |= _integrated(own, owned)
     tags = next((material.region[0] for material in materials if material.region), None)
     faults = []
     if not overlap and (twice := _described(mesh, tags, counts > 1)):
         faults.append(f"covered twice or more: {twice}")
-    if never := _described(mesh, tags, bare):
+    if never := _described(mesh, tags, ~covered):
         faults.append(f"not covered at all: {never}")
     if faults:
         raise FlowstressError(
             f"the materials do not cover each cell once ({'; '.join(faults)}); give each tag one "
-            "Material, with region=(tags, value)"
+            "Material, with region=(tags, value), and add its virtual_work to the residual"
         )
 
 
-def _integrated(form: Any, owned: int) -> np.ndarray:
-    """Whether each owned cell lies in one of the form's integrals over cells."""
+def _is_weighted(integral: Any, material: Material) -> bool:
+    """Whether the stress has a factor of the user's, such as the fraction of a phase."""
+
+    def factors(expression: Any) -> set[Any]:
+        kinds = ufl.Coefficient | ufl.Constant | ufl.classes.FloatValue | ufl.SpatialCoordinate
+        return {x for x in traverse_unique_terminals(expression) if isinstance(x, kinds)}
+
+    return bool(factors(integral.integrand()) - factors(material.stress * material.weight))
+
+
+def _integrated(integrals: Iterable[Any], owned: int) -> np.ndarray:
+    """Whether each owned cell lies in one of these integrals over cells."""
     inside = np.zeros(owned, dtype=bool)
-    for integral in ufl.algorithms.expand_derivatives(form).integrals_by_type("cell"):
+    for integral in integrals:
         given, tags = integral.subdomain_id(), integral.subdomain_data()
         for value in given if isinstance(given, tuple) else [given]:
             if not hasattr(tags, "find") or isinstance(value, str):

@@ -32,8 +32,8 @@ _LOCKING = (
     "linear elements lock in plastic flow, and give too high a load; use quadratic ones, or "
     "with_pressure=False and a pressure field, or accept that with allow_locking=True"
 )
-# Linear elements are exact in even flow. They are refused once the plastic strain differs from
-# point to point by this much: that of a proof stress, below which the body is all but elastic.
+# Linear elements are exact in even flow: while the plastic strain differs from point to point by
+# less than that of a proof stress.
 _UNEVEN_FLOW = 0.002
 
 
@@ -234,8 +234,9 @@ class Material:
         """All ranks judge the whole body's range, so that they stop or go on together."""
         values = self.temperatures()
         coldest, hottest = self._range(values)
-        # Newton's method may overshoot a temperature that it solves for; the step is then cut.
-        if coldest == 0.0 or not (coldest > 0.0 or self._solved_for(self.temperature)):
+        # A thermal solver may undershoot or fail, and the step is then cut. A body that is given
+        # as wholly below zero is in °C.
+        if coldest == 0.0 or (coldest <= hottest < 0.0 and not self._solved_for(self.temperature)):
             check_above_zero(self.law, coldest)
         self._warned = self._warned or warn_if_far(self.law, coldest, hottest, stacklevel=4)
         return values
@@ -266,13 +267,25 @@ class Material:
         """Accept the last update as the start of the next step."""
         if not self._usable:
             raise FlowstressError("there is no successful update to commit")
-        if self._watch_locking:
-            least, most = self._range(self.trial.plastic_strain)
-            if most - least > _UNEVEN_FLOW:
-                raise FlowstressError(f"the plastic flow has become uneven, and {_LOCKING}")
+        self.check_locking()
         self.state[:] = self.trial.state
         self._hold(self.deformation, self.trial.stress, self.trial.plastic_work)
         self._restored = []
+
+    def check_locking(self) -> None:
+        """Refuse the last update if linear elements have locked in it. Collective.
+
+        Locked cells resist uneven flow by false pressures, which soon differ by more than the von
+        Mises stress. Uneven flow that the cells can follow, as in shear, raises none.
+        """
+        if not self._watch_locking:
+            return
+        if np.ptp(self._range(self.trial.plastic_strain)) <= _UNEVEN_FLOW:
+            return
+        stress = self.cauchy_stress()
+        mean_stress = np.trace(stress, axis1=1, axis2=2) / 3.0
+        if np.ptp(self._range(mean_stress)) > self._range(stresses.von_mises(stress))[1]:
+            raise FlowstressError(f"the plastic flow has become uneven, and {_LOCKING}")
 
     def _hold(self, deformation: np.ndarray, stress: np.ndarray, work: np.ndarray) -> None:
         """Keep what goes with the committed state."""

@@ -65,11 +65,8 @@ class Problem:
         space = unknown.function_space
         trial = ufl.TrialFunction(space)
         jacobian = ufl.derivative(residual, unknown, trial)
-        self._free = np.ones(len(unknown.x.array), dtype=bool)
-        for bc in self._bcs:
-            self._free[bc.dof_indices()[0]] = False
         check_listed(self.materials, residual)
-        check_coverage(self.materials, jacobian, space, self._free, overlap)
+        check_coverage(self.materials, residual, jacobian, space.mesh, overlap)
         for material in self.materials:
             jacobian += material.linearise(residual, unknown, trial)
         options = {"cffi_extra_compile_args": ["-O2", "-ftree-vectorize", "-g0"]}
@@ -79,6 +76,9 @@ class Problem:
         self._comm = space.mesh.comm
         self._width = space.dofmap.index_map_bs
         self._owned = space.dofmap.index_map.size_local * self._width
+        self._free = np.ones(len(unknown.x.array), dtype=bool)
+        for bc in self._bcs:
+            self._free[bc.dof_indices()[0]] = False
         self._committed = unknown.x.array.copy()
         self._residual = fem.Function(space).x
         self._assembled_at: np.ndarray | None = None
@@ -122,6 +122,12 @@ class Problem:
         return converged
 
     def commit(self) -> None:
+        try:
+            for material in self.materials:
+                material.check_locking()
+        except FlowstressError:
+            self.rollback()
+            raise
         for material in self.materials:
             material.commit()
         self._committed[:] = self.unknown.x.array

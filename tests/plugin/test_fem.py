@@ -167,6 +167,32 @@ def test_linear_elements_are_refused_once_they_would_lock():
     assert squeeze(True, 1, allow_locking=True) > squeeze(True, 2)
 
 
+@pytest.mark.filterwarnings("ignore:linear elements")
+def test_a_locked_step_is_rolled_back():
+    block = Block(2, sticking=True, order=1)
+    problem = block.problem(Material(LINEAR, block.displacement, 300.0, geometry="axisymmetric"))
+    block.stroke.value = -0.02
+    with pytest.raises(FlowstressError, match="lock"):
+        problem.step(1.0)
+    assert not block.displacement.x.array.any()
+
+
+@pytest.mark.filterwarnings("ignore:linear elements")
+def test_linear_elements_may_follow_uneven_flow_that_does_not_lock_them():
+    thermal = {"m": 1.0, "reference_temperature": 300.0, "melting_temperature": 1000.0}
+    law, loads = johnson_cook(100.0, 50.0, **thermal).with_properties(young=70e3, poisson=0.3), []
+    for order in (1, 2):
+        block = Block(2, 12, order=order)
+        warmer = 300.0 + 50.0 * ufl.SpatialCoordinate(block.mesh)[1]
+        material = Material(law, block.displacement, warmer, geometry="axisymmetric")
+        problem = block.problem(material)
+        for block.stroke.value in (-0.002, -0.005, -0.01, -0.02):
+            problem.step(1.0)
+        assert np.ptp(material.trial.plastic_strain) > 0.004
+        loads.append(material.trial.stress[:, 1, 1] @ material.volumes)
+    assert loads[0] == pytest.approx(loads[1], rel=1e-3)
+
+
 @pytest.mark.parametrize("strain", ["finite", "small"])
 def test_the_external_operator_assembles_what_the_material_does(tc4, strain):
     block = Block(2)
@@ -271,9 +297,12 @@ def test_a_temperature_left_at_zero_or_given_in_celsius_is_named(tc4):
     field = fem.Function(fem.functionspace(block.mesh, ("P", 1)))
     problem = block.problem(Material(tc4, block.displacement, field, geometry="plane_strain"))
     block.stroke.value = -0.01
-    for field.x.array[:] in (0.0, -20.0, np.nan):
+    for field.x.array[:] in (0.0, -20.0):
         with pytest.raises(FlowstressError, match="set it everywhere, in kelvin"):
             problem.step(0.1)
+    for undershoot in (-2000.0, np.nan):  # A thermal solver's bad step is cut, not refused.
+        field.x.array[:], field.x.array[0] = 1173.15, undershoot
+        assert not problem.solve(0.1)
     with warnings.catch_warnings(action="error"):
         field.interpolate(lambda x: 1173.15 - 500.0 * x[1] ** 2)  # A chilled skin is no slip.
         problem.step(0.1)
@@ -317,7 +346,7 @@ def test_the_materials_must_be_those_of_the_residual():
     work = [material.virtual_work(block.test) for material in (lower, upper)]
     for materials, residual, message in (
         ([lower], sum(work), "was not given"),
-        ([lower, upper], work[0], "lacks the stress of material 2"),
+        ([lower, upper], work[0], "not covered at all: 4 cells with tag 2.* add its virtual_work"),
         ([lower, upper, lower], sum(work), "listed twice"),
     ):
         with pytest.raises(FlowstressError, match=message):
@@ -333,6 +362,25 @@ def test_a_region_may_be_left_to_the_users_own_terms_and_layers_may_overlap():
     block.stroke.value = -1e-4
     Problem([lower, twin], residual, block.displacement, block.conditions, overlap=True).step(1.0)
     assert np.average(lower.deformation[:, 1], weights=lower.volumes) == pytest.approx(-2e-4, 1e-4)
+
+
+def test_materials_may_be_weighted_or_given_their_cells_by_the_form():
+    block = Block(2)
+    first, second, lower, upper = halves(block, None, None, 1, 2)
+    block.stroke.value = -1e-4
+
+    def work(material, part):
+        return ufl.inner(material.stress, material.gradient(block.test)) * part.dx
+
+    for residual in (
+        0.3 * work(first, first) + 0.7 * work(second, second),
+        work(first, lower) + work(second, upper),
+        work(first, first),  # The second only watches.
+    ):
+        assert Problem([first, second], residual, block.displacement, block.conditions).solve(1.0)
+        np.testing.assert_allclose(first.trial.stress[:, 1], -1e-4 * 70e3 / (1 - 0.3**2))
+    with pytest.raises(FlowstressError, match="twice or more: 8 cells"):
+        Problem([first, second], -work(first, first) - work(second, second), block.displacement)
 
 
 @pytest.mark.parametrize("strain", ["finite", "small"])

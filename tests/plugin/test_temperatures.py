@@ -14,6 +14,7 @@ from flowstress.plugin import (
     update_finite_strain,
     update_small_strain,
 )
+from flowstress.training import law_from_function
 
 SQUEEZES = np.tile(np.diag([0.98, 1.01, 1.01]), (2, 1, 1))
 CALLS = {
@@ -35,6 +36,16 @@ def test_zero_kelvin_is_refused_unless_it_cannot_matter(law, call):
             call(law, temperature)
     athermal = johnson_cook(100.0).with_properties(young=70e3, poisson=0.3)
     np.testing.assert_array_equal(call(athermal, 0.0).stress, call(athermal, 300.0).stress)
+
+
+def test_a_spline_that_ignores_temperature_takes_zero_kelvin():
+    ranges = {"strain": 1.0, "rate": (0.01, 10.0), "temperature": (300.0, 600.0)}
+    law = law_from_function(lambda p, rate, t: (100.0 + 50.0 * p) * rate**0.02 + 0 * t, **ranges)
+    law = law.with_properties(young=70e3, poisson=0.3)
+    for call in CALLS.values():
+        np.testing.assert_allclose(
+            call(law, 0.0).stress, call(law, 300.0).stress, rtol=2e-3, atol=1e-5
+        )
 
 
 @pytest.mark.parametrize(
