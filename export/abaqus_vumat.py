@@ -13,16 +13,16 @@ SUFFIX = ".f"
 OPTIONS = ("name", "heat_fraction", "elements")
 # 11 22 33 12 23 13, with tensor shear strains.
 _CONVENTION = Convention((0, 1, 2, 3, 5, 4), 0.5**0.5, 0.5**0.5)
-_ELEMENTS_UNSTATED = (
-    "Abaqus does not tell a VUMAT the kind of element, so this card serves 3D solids alone, and "
-    "any other stops the job with NaN stress. Export with --elements solid for axisymmetry and "
-    "plane strain, or --elements plane-stress for plane stress and shells."
-)
+_SERVES = {
+    "solid": "This card serves 3D, axisymmetric and plane-strain solids. For plane stress and "
+    "shells, export with --elements plane-stress.",
+    "plane-stress": "This card serves plane stress, shells and 3D solids. For axisymmetry and "
+    "plane strain, export with --elements solid.",
+}
 
 
 def build(job: Job) -> Product:
-    remarks = [] if job.elements else [_ELEMENTS_UNSTATED]
-    return user_subroutine(job, explicit=True, state_size=3, remarks=remarks)
+    return user_subroutine(job, explicit=True, state_size=3, remarks=[_SERVES[job.elements]])
 
 
 def load(job: Job, folder: Path, single: bool = False) -> Material:

@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--check", action="store_true", help="compile or parse the export; compare it with the core"
     )
 
-    add("--elements", choices=ELEMENTS, help="abaqus-vumat: those it serves besides 3D solids")
+    add("--elements", choices=ELEMENTS, help="those that abaqus-vumat serves (default: solid)")
 
     add = parser.add_argument_group("onnx").add_argument
     add("--float32", action="store_true", help="single precision throughout")

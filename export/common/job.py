@@ -8,11 +8,12 @@ from typing import Any
 from flowstress.export.common.units import Units
 from flowstress.plugin import FlowstressError, Law
 from flowstress.plugin.properties import USUAL_HEAT_FRACTION
+from flowstress.plugin.temperatures import flow_depends_on_temperature
 
 SHARED_OPTIONS = ("units", "temperature_scale", "material")
 ROOM_TEMPERATURE = 293.15
 ELEMENTS = {"solid": 0, "plane-stress": 1}
-"""The VUMAT's constant for each. At -1 it serves only elements with all six stresses."""
+"""The VUMAT's constant for each."""
 _LIMITS = {
     "heat_fraction": (0.0, 1.0, ""),
     "tolerance": (1e-4, 0.1, "; it is a fraction, so 0.01 is 1%"),
@@ -43,7 +44,7 @@ class Job:
     at_temperature: float | None = None
     tabulate: bool = False
     table_3d: bool = False
-    elements: str | None = None
+    elements: str = "solid"
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", self.name):
@@ -54,7 +55,7 @@ class Job:
                 raise FlowstressError(
                     f"{option} is {value:g}, but must lie between {low:g} and {high:g}{hint}"
                 )
-        if self.elements not in (None, *ELEMENTS):
+        if self.elements not in ELEMENTS:
             raise FlowstressError(f"elements is not one of {', '.join(ELEMENTS)}")
         span = self.temperature_range
         if span is not None and not (len(span) == 2 and 0.0 <= span[0] < span[1] <= 1e4):
@@ -73,7 +74,7 @@ class Job:
 
     @property
     def element_constant(self) -> int:
-        return ELEMENTS.get(self.elements or "", -1)
+        return ELEMENTS[self.elements]
 
     @property
     def refuses_zero(self) -> bool:
@@ -81,7 +82,8 @@ class Job:
 
         A closed form is level below its reference temperature, so it is right for a cold job.
         """
-        return self.flow["kind"] == "spline" and self.units.scale.absolute_zero == 0.0
+        in_kelvin = self.units.scale.absolute_zero == 0.0
+        return in_kelvin and self.flow["kind"] == "spline" and flow_depends_on_temperature(self.law)
 
     @property
     def is_elastic(self) -> bool:

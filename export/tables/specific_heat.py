@@ -1,13 +1,11 @@
 """The one specific heat that best stands for a law's table of them, on a card that heats itself."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from flowstress.export.common.job import Job
 from flowstress.export.tables.extent import TOLERANCE
-from flowstress.plugin import FlowstressError
 
 _RATES = (1.0, 1e4)
 _STEPS, _CANDIDATES = 300, 201
@@ -24,10 +22,7 @@ class SpecificHeat(NamedTuple):
 
 
 def best_specific_heat(job: Job, start: float) -> SpecificHeat:
-    """The value that keeps within the tolerance to the largest strain, heating from `start` (K).
-
-    A `max_strain` that was asked for and cannot be reached is refused.
-    """
+    """The value that keeps within the tolerance to the largest strain, heating from `start` K."""
     table = job.law.properties["specific_heat"]
     values = np.linspace(min(table.values), max(table.values), _CANDIDATES)
     values = np.append(table(start), values)  # First, so that it wins where none is better.
@@ -35,14 +30,6 @@ def best_specific_heat(job: Job, start: float) -> SpecificHeat:
     tolerance = job.tolerance or TOLERANCE
     last = np.flatnonzero(errors.min(axis=1) <= tolerance)[-1]
     reach, best = float(job.last_strain * last / _STEPS), errors[last].argmin()
-    if job.max_strain is not None and last < _STEPS:
-        least = math.ceil(1000.0 * errors[-1].min()) / 1000.0
-        raise FlowstressError(
-            f"this card holds one specific heat, and with any the adiabatic stress is up to "
-            f"{least:.1%} off by plastic strain {job.max_strain:g}; leave out --max-strain, for a "
-            f"card that is within {100 * tolerance:g}% up to {reach:.2g}"
-            + (f", or accept the error with --tolerance {least:g}" if least <= 0.1 else "")
-        )
     return SpecificHeat(float(values[best]), reach, float(errors[-1, best]))
 
 

@@ -9,7 +9,7 @@ from scipy.integrate import solve_ivp
 from flowstress.export import export, prepare
 from flowstress.export.checks.programs import fortran_driver
 from flowstress.export.checks.protocol import solid_requests
-from flowstress.plugin import FlowstressError, Law
+from flowstress.plugin import Law
 
 
 def step(temperature=1100.0):
@@ -19,16 +19,15 @@ def step(temperature=1100.0):
     return requests
 
 
-@pytest.mark.parametrize(("elements", "constant"), [(None, -1), ("solid", 0), ("plane-stress", 1)])
-def test_a_vumat_never_guesses_its_elements(laws, material, tmp_path, elements, constant):
+@pytest.mark.parametrize(("elements", "constant"), [(None, 0), ("solid", 0), ("plane-stress", 1)])
+def test_a_vumat_serves_the_elements_that_it_names(laws, material, tmp_path, elements, constant):
     result = export(laws["spline"], "abaqus-vumat", tmp_path, elements=elements)
     assert f"CONSTANTS=1\n{constant}.," in result.files[1].read_text()
-    assert any("--elements" in remark for remark in result.remarks) == (elements is None)
+    assert any("--elements" in remark for remark in result.remarks)
     requests = step()
-    requests["constant"] = constant
-    assert material("abaqus-vumat").step(requests)["ok"][0]
-    requests["shears"] = 1
-    assert material("abaqus-vumat").step(requests)["ok"][0] == (elements is not None)
+    requests["constant"], requests["shears"] = constant, 1
+    answer = material("abaqus-vumat").step(requests)
+    assert answer["ok"][0] and (abs(answer["stress"][0, 2]) < 1e-6) == (elements == "plane-stress")
 
 
 @pytest.mark.parametrize("target", ["abaqus-umat", "abaqus-vumat", "ansys-usermat"])
@@ -75,13 +74,11 @@ def test_one_specific_heat_holds_as_far_as_the_export_says(tmp_path):
     assert reach > 1.0 and heating_error(result.files[0], law, reach) < 0.01
 
 
-def test_a_strain_that_no_specific_heat_reaches_is_refused_with_advice_that_works(tmp_path):
-    law, options = Law.load("ti64-johnson-cook"), {"units": "SI", "max_strain": 3.0}
-    with pytest.raises(FlowstressError, match="one specific heat") as refusal:
-        export(law, "ls-dyna", tmp_path, **options)
-    tolerance = float(str(refusal.value).rpartition("--tolerance ")[2])
-    card = export(law, "ls-dyna", tmp_path, tolerance=tolerance, **options).files[0]
-    assert heating_error(card, law, 3.0) < tolerance
+def test_a_strain_that_no_specific_heat_reaches_is_exported_with_its_error(tmp_path):
+    law = Law.load("ti64-johnson-cook")
+    result = export(law, "ls-dyna", tmp_path, units="SI", max_strain=2.0)
+    stated = float(re.search(r"By 2 it is up to ([\d.]+)% off", " ".join(result.remarks))[1])
+    assert 0.01 < heating_error(result.files[0], law, 2.0) < stated / 100
 
 
 def test_the_note_has_the_laws_caveats_as_text(laws, tmp_path):
