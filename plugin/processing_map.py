@@ -81,6 +81,16 @@ def map_grid(
             f"the law '{law.name}' records no tested range; "
             "give --strain, --rate and --temperature-C or --temperature-K"
         )
+    advice = [
+        f"give {option} LOW HIGH"
+        for option, (low, high) in (("--rate", rates), ("--temperature-C", temperatures))
+        if low == high
+    ]
+    if advice:
+        raise FlowstressError(
+            f"a map needs a range of both rate and temperature, and that of '{law.name}' would "
+            f"hold a single value; {', and '.join(advice)}"
+        )
     for (low, high), name, unit in ((rates, "rate", "/s"), (temperatures, "temperature", "K")):
         if not 0.0 < low < high < np.inf:
             raise FlowstressError(

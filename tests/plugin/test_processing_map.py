@@ -78,6 +78,15 @@ def test_impossible_conditions_are_refused(point):
         processing_map(bent_law(), *point)
 
 
+def test_a_law_tested_at_one_condition_is_mapped_as_advised(tc4, command, tmp_path):
+    box = {"strain": [0.0, 0.5], "rate": [0.1, 0.1], "temperature": [1173.0, 1173.0]}
+    tc4.replace(tested_box=box).save(tmp_path / "one.json")
+    words = ("map", tmp_path / "one.json", "-o", tmp_path / "map.csv")
+    code, _, message = command(*words)
+    assert code and "give --rate LOW HIGH, and give --temperature-C LOW HIGH" in message
+    assert command(*words, "--rate", "0.01", "1", "--temperature-C", "850", "950")[0] == 0
+
+
 def test_the_grid_fills_the_tested_box(tc4):
     maps = map_grid(tc4)
     assert (maps.rate.min(), maps.rate.max()) == pytest.approx(tc4.tested_box.rate)

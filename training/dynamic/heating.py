@@ -67,8 +67,10 @@ def specimen_temperature(
 
 
 def _check_heat_capacity(properties: Mapping[str, Property]) -> None:
-    density, heat = (max(properties[name].values) for name in HEAT_PROPERTIES)
-    if not _HEAT_CAPACITIES[0] < density * heat < _HEAT_CAPACITIES[1]:
+    """A table may fall to nothing near 0 K or peak with a latent heat, so one value is enough."""
+    density, heats = max(properties["density"].values), properties["specific_heat"].values
+    if density * max(heats) < _HEAT_CAPACITIES[0] or density * min(heats) > _HEAT_CAPACITIES[1]:
+        heat = heats[0]
         raise FlowstressError(
             f"no metal has a density of {density:g} kg/m³ and a specific heat of {heat:g} J/kg/K; "
             "give them in these units, as 7850 and 470 for steel"

@@ -7,7 +7,7 @@ import shlex
 import numpy as np
 import pytest
 
-from flowstress.plugin import FlowstressError, Law
+from flowstress.plugin import FlowstressError, Law, Property
 from flowstress.training import law_from_function
 from flowstress.training.dynamic import (
     DynamicOptions,
@@ -232,7 +232,7 @@ def test_too_many_conditions_are_fitted_at_their_nominal_values(lab):
     assert error(fit(0.0), hot, 0.1, 1273.0).max() < 0.05
 
 
-def test_a_metal_that_strengthens_with_temperature_is_asked_about(lab):
+def test_a_metal_that_strengthens_with_temperature_is_asked_about(lab, run):
     def ferrite(strain, rate, temperature):
         return hot(strain, rate, temperature) * (
             1 - 0.4 * np.exp(-(((temperature - 1123) / 40) ** 2))
@@ -242,11 +242,22 @@ def test_a_metal_that_strengthens_with_temperature_is_asked_about(lab):
     grid = list(itertools.product(rates, starts))
     check_temperature_order([lab.curve(*at, hot(lab.strain, *at)) for at in grid])
     curves = [lab.curve(*at, ferrite(lab.strain, *at)) for at in grid]
-    with pytest.raises(FlowstressError, match=r"899\.85 °C are .* --allow-temperature-anomaly"):
-        check_temperature_order(curves)
-    result = fit_curves(curves, allow_temperature_anomaly=True)
-    assert error(result.law, ferrite, rates, starts).mean() < 0.02
-    assert "anomaly" not in " ".join(result.notes)
+    refused, message = run(curves)
+    assert refused is None and "the tests at 899.85 °C are" in message
+    law, output = run(curves, re.search(r"add (--\S+);", message)[1])
+    assert error(law, ferrite, rates, starts).mean() < 0.02
+    assert "anomaly" not in output
+
+
+def test_a_latent_heat_in_the_table_is_no_slip_of_unit():
+    law = Law.load("ti64-johnson-cook")
+    plain = 526.0
+    peaked = Property((298.0, 1800.0, 1900.0), (526.0, 526.0, 3e4))
+    curves = [
+        adiabatic_curve(law.with_properties(specific_heat=heat), [0.0, 0.2], 3000.0, 298.0)
+        for heat in (plain, peaked)
+    ]
+    np.testing.assert_allclose(*curves)
 
 
 def test_a_function_that_is_out_of_order_compiles_as_advised():
