@@ -10,10 +10,13 @@ import scipy
 from flowstress.fem_examples.common.shapes import Shape, check_cell_count
 
 _SHARE_OF_LONGEST = 0.7
+# Where the allowed length turns a corner, halving an edge can make another as long, without end.
+# So there are only this many passes for each halving that the longest edge needs, and a few more.
+_PASSES_PER_HALVING, _SPARE_PASSES = 3, 8
 
 
 def refine(shape: Shape, excess: Callable[[np.ndarray], np.ndarray]) -> Shape:
-    """Halve edges until none is too long.
+    """Halve edges until none is too long, but for any few that halving cannot mend.
 
     `excess` takes the ends (edges, 2, coordinates), and gives each length over that allowed.
     """
@@ -25,11 +28,15 @@ def refine(shape: Shape, excess: Callable[[np.ndarray], np.ndarray]) -> Shape:
         # A corner's number has a bit for each direction. Edges are listed a direction at a time.
         bits = [1 << direction for direction in range(dimension)]
         pairs = [(k, k | bit) for bit in bits for k in range(2**dimension) if not k & bit]
+    passes, most_passes = 0, None
     while True:
         edges, numbers = _distinct_rows(np.sort(shape.cells[:, pairs]).reshape(-1, 2))
         lengths = excess(shape.points[edges])
-        if lengths.max() <= 1.0:
+        if lengths.max() <= 1.0 or passes == most_passes:
             return shape
+        if most_passes is None:
+            most_passes = _SPARE_PASSES + _PASSES_PER_HALVING * np.ceil(np.log2(lengths.max()))
+        passes += 1
         # The longest go first, which keeps cells in shape and adds the fewest.
         chosen = lengths > max(1.0, _SHARE_OF_LONGEST * lengths.max())
         numbers = numbers.reshape(len(shape.cells), -1)

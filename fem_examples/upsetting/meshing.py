@@ -34,7 +34,7 @@ def round_billet(
 
 
 def resolved(shape: shapes.Shape, divisions: int) -> shapes.Shape:
-    """A whole billet standing on 0, with no cell coarser than in a round one of `divisions`.
+    """A whole billet standing on 0, refined to be as fine as a round one of `divisions`.
 
     Only an edge's reach towards a rim and towards a die counts, for little changes along a rim.
     """
