@@ -10,7 +10,9 @@ from flowstress.plugin.units import plain_text
 Row = Sequence[Any]
 
 # What Origin, Excel, R, pandas and people write for "no value".
-_NO_VALUE = frozenset(["", "-", "--", "–", "—", "#n/a", "n/a", "n.a.", "na", "nan", "null", "none"])
+_NO_VALUE = frozenset(
+    ["", "-", "--", "–", "—", "〃", "#n/a", "n/a", "n.a.", "na", "nan", "null", "none"]
+)
 _SIGN = r"[-+]?"
 # Either mark may be the decimal one in 1,050 or 1.050.
 _EITHER = re.compile(rf"{_SIGN}[1-9]\d{{0,2}}([.,])\d{{3}}")
@@ -29,6 +31,11 @@ def is_blank(cell: Any) -> bool:
     return isinstance(cell, str) and cell.strip().lower() in _NO_VALUE
 
 
+def may_be_garbled(text: str) -> bool:
+    """Whether it has letters that a wrong encoding could have made."""
+    return not re.sub("[°µμ²³‰εσ⁻¹℃]", "", text).isascii()
+
+
 def to_text(cell: Any) -> str:
     """A workbook holds the name 12 as the number 12.0."""
     return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()
@@ -41,7 +48,7 @@ def to_number(cell: Any, decimal_mark: str = "") -> float | None:
     text = _bare(cell)
     if decimal_mark and (either := _EITHER.fullmatch(text)) and either[1] != decimal_mark:
         return float(text.replace(either[1], ""))
-    if plain := _PLAIN.fullmatch(text):
+    if plain := _PLAIN.fullmatch(re.sub(r"^10\^", "1e", text)):
         value = float(f"{plain[1].replace(',', '.')}e{plain[4] or 0}")
         return value if math.isfinite(value) else None
     if grouped := _GROUPED.fullmatch(text):

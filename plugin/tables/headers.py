@@ -14,12 +14,15 @@ import numpy as np
 
 from flowstress.plugin.errors import FlowstressError
 from flowstress.plugin.tables import vocabulary
-from flowstress.plugin.tables.cells import Row, to_text
+from flowstress.plugin.tables.cells import Row, may_be_garbled, to_text
 from flowstress.plugin.tables.vocabulary import QUANTITIES, Kind
 from flowstress.plugin.units import Scale, plain_text, scale
 
 OTHER = "other"
 """The quantity of a column that is known to be of no use, such as a shear stress."""
+
+UNCLEAR = "?"
+"""The unit of a header whose numbers are scaled in a way that is not understood."""
 
 _LONGEST_HEADER = 100
 _NAMES: dict[str, dict[str, int]] = {}
@@ -31,7 +34,12 @@ _MEASURE_RANKS = {"plastic": -2, "true": -1, "engineering": 1}
 _WITHOUT_UNIT_RANK, _CHOSEN_RANK = 10, -100
 # With a unit that does not fit, these short names more likely mean something else.
 _OPTIONAL = ("height", "diameter", "final_height", "barrel_diameter", "test_id", "material")
-_QUALIFIERS = {*vocabulary.MEASURES, *vocabulary.LOADINGS, *vocabulary.NEUTRAL}
+_QUALIFIERS = {
+    *vocabulary.MEASURES,
+    *vocabulary.LOADINGS,
+    *vocabulary.NEUTRAL,
+    *vocabulary.MEASURED,
+}
 _DOT = re.compile(r"\u0307|(?<=[iIφ])(?:[*'′]| \u0301)")
 _IDEOGRAPHS = re.compile("|".join(sorted((w for w in _QUALIFIERS if w > "\u3000"), reverse=True)))
 # A word also ends where camelCase or ideographs do.
@@ -40,7 +48,10 @@ _WORD = re.compile(
 )
 _NO_UNIT = re.compile(r"[-–—/ ]*|none|dimensionless|unitless|fraction", re.IGNORECASE)
 # A rate's unit often loses its power: s for s⁻¹.
-_LONE_TIME = re.compile(r"(s|sec|min)[/ ]?1?", re.IGNORECASE)
+_LONE_TIME = re.compile(r"(?:1[. ])?(s|sec|min)[/ .]*1?", re.IGNORECASE)
+_MULTIPLE = re.compile(
+    r"(?:[x×*/]\s*|\b)10(?:0{2,}(?![\d.])\s*(?:[/*×(\[]|$)|\^)|\b1\s*/\s*T\b|log2"
+)
 # The number of a channel, or of a repeated header.
 _CHANNEL = re.compile(r"[\s.#_]+\d{1,2}(?=\s*(?:$|[(\[]))")
 
@@ -102,16 +113,25 @@ def require_units(columns: list[Column]) -> None:
         key = "length" if column.kind is vocabulary.LENGTH else column.quantity
         options = " or ".join(f"--unit {key}={unit}" for unit in column.kind.examples)
         fault = "has a unit that is not known" if column.unit else "gives no unit"
-        if not column.header.isascii() and column.unit:
+        if may_be_garbled(column.unit):
             options += " (or, if its letters are garbled, name the file's --encoding)"
+        if column.unit == UNCLEAR:
+            fault = "holds a multiple or a function of its quantity"
+            options = f"a unit with its power of ten, as --unit '{key}=10^-3 {column.kind.unit}'"
         causes.append((column.place, f"'{column.header}' {fault}: say {options}"))
     if causes:
         raise FlowstressError(f"{causes[0][0]}: " + "; ".join(cause for _, cause in causes))
 
 
+def _without_markup(text: str) -> str:
+    """LaTeX and Origin spell superscripts, degrees and dots with commands."""
+    text = re.sub(r"\^?\{?\\circ\}?|\\\+\(o\)", "°", plain_text(text).replace("$", ""))
+    return re.sub(r"\\\+\(([^)]*)\)", r"\1", re.sub(r"\\dot\s*\{?\\(\w+)\}?", r"\1 dot", text))
+
+
 def unit_text(rest: str) -> str:
     """The unit in what follows a name: in brackets, after "in" or a slash, or after underscores."""
-    text = re.sub(r"(?i)(?<=deg)_", "", plain_text(rest)).strip(" ,;:_/.()[]{}【】")
+    text = re.sub(r"(?i)(?<=deg)_", "", _without_markup(rest)).strip(" ,;:_/.()[]{}【】")
     text = re.sub(r"^(?:in|en)[\s_]+(?=\S)", "", text).replace("_", "/")
     return "" if _NO_UNIT.fullmatch(text) else text
 
@@ -127,7 +147,7 @@ class _Words:
 
     @classmethod
     def of(cls, header: str) -> "_Words":
-        text = _IDEOGRAPHS.sub(r" \g<0> ", _DOT.sub(" dot ", plain_text(header)))
+        text = _IDEOGRAPHS.sub(r" \g<0> ", _DOT.sub(" dot ", _without_markup(header)))
         qualifiers, logarithm, words = set(), "", []
         for match in _WORD.finditer(text):
             word = match[0].casefold()
@@ -148,13 +168,17 @@ class _Words:
             for meanings in (vocabulary.MEASURES, vocabulary.LOADINGS)
         )
         logarithm = vocabulary.LOGARITHMS.get(self.logarithm, "")
+        if quantity == "temperature" and self.qualifiers & vocabulary.MEASURED:
+            quantity = "thermocouple"
         if quantity == "strain" and self.logarithm in ("log", "ln"):
             measures, logarithm = measures | {"true"}, ""
         # A sign in front would change a logarithm; strain and stress may have either.
         if logarithm and "-" in self.text[: self.words[0].start() if self.words else 0]:
             return None
         if quantity not in ("strain", "stress", "force", "stroke"):
-            return Column(quantity, header, unit, logarithm=logarithm)
+            # A stated rate comes before a measured one.
+            rank = int(quantity == "strain_rate" and bool(self.qualifiers & vocabulary.MEASURED))
+            return Column(quantity, header, unit, rank=rank, logarithm=logarithm)
         if len(loadings) > 1 or ("engineering" in measures and len(measures) > 1):
             return None
         measure = min(measures, key=_MEASURE_RANKS.__getitem__, default="")
@@ -194,6 +218,9 @@ def recognise(header: str) -> Column | None:
             return None
         if column.has_unit:
             return replace(column, rank=column.rank + rank)
+        if quantity == "force" and scale_of(column.unit, vocabulary.STRESS):
+            # Testing machines divide their force by the first area, and keep its name.
+            return replace(column, quantity="stress", measure="engineering", rank=2)
         bracketed = re.match(r"[\s)\]]*[(\[]", rest) and quantity not in _OPTIONAL
         if not without_unit and (bracketed or not column.unit):
             without_unit = replace(column, rank=column.rank + rank + _WITHOUT_UNIT_RANK)
@@ -230,12 +257,24 @@ class Headers:
         for quantity, name in self.columns.items():
             if " ".join(str(name).split()).casefold() in called:
                 if column is None or column.quantity != quantity:
-                    column = _column_named(quantity, header, position)
+                    column = self.named(quantity, header or f"column {position + 1}")
                 exact = str(name).casefold() in (header.casefold(), str(position + 1))
                 return self.with_unit(replace(column, rank=_CHOSEN_RANK - exact))
         if column is None or column.quantity == OTHER:
             return column
         return None if self.ignores(column.quantity) else self.with_unit(column)
+
+    def named(self, quantity: str, header: str) -> Column:
+        """A column that is known to be of this quantity, with whatever else its header says."""
+        kind = QUANTITIES[quantity][0]
+        has_unit = kind is not vocabulary.TEXT and not re.fullmatch(r"column \d+", header)
+        unit = unit_in(header, kind) if has_unit else ""
+        if has_unit and _MULTIPLE.search(plain_text(header).replace(unit, "")):
+            unit = UNCLEAR  # As in "rate × 1000" and "1000/T".
+        column = _Words.of(header).column(quantity, header, unit)
+        if column is None:
+            raise FlowstressError(f"the header '{header}' contradicts itself; use --layout")
+        return self.with_unit(column)
 
     def ignores(self, quantity: str) -> bool:
         return str(self.columns.get(quantity, "")).lower() == "none"
@@ -263,12 +302,3 @@ def unit_in(header: str, kind: Kind) -> str:
     unit = next((ending for ending in endings if ending and scale_of(ending, kind)), "")
     bracket = re.search(r"[(\[]([^(\[]*)[)\]]\s*$", parts.text)
     return unit or (unit_text(bracket[1]) if bracket else "")
-
-
-def _column_named(quantity: str, header: str, position: int) -> Column:
-    kind = QUANTITIES[quantity][0]
-    unit = "" if kind is vocabulary.TEXT else unit_in(header, kind)
-    column = _Words.of(header).column(quantity, header or f"column {position + 1}", unit)
-    if column is None:
-        raise FlowstressError(f"--column {quantity}: '{header}' contradicts itself; use --layout")
-    return column

@@ -68,7 +68,7 @@ class Lines(Sequence[Sequence[str]]):
             line = head[row].lstrip().removeprefix("#")
             partings = [pattern.findall(line) for pattern in _HEADINGS]
             if numbered:  # The column that numbers the rows often has no heading.
-                partings = [["", *partings[0]], *partings, ["", *partings[-1]]]
+                partings = [["", *partings[0]], *partings, *(["", *p] for p in partings[:0:-1])]
             fitting = next((parts for parts in partings if len(parts) == len(cells)), None)
             self._headings[self.lines[row]] = fitting or _by_position(self.lines[row], cells)
 
@@ -98,14 +98,16 @@ def counts_up(rows: Sequence[Row]) -> bool:
 def find_separator(head: list[str], count_known: Callable[[Row], int]) -> str:
     """The one that reveals most numbers, then fewest other cells, then most known headers."""
 
-    def revealed(separator: str) -> tuple[int, int, int]:
+    def revealed(separator: str) -> tuple[float, int, int]:
         if separator == SPACES:
             rows = [line.replace('"', "").split() for line in head]
         else:
             rows = [next(csv.reader([line], delimiter=separator), []) for line in head]
         counts = list(map(_count_unspaced, rows))
         others = sum(len(row) - count for row, count in zip(rows, counts, strict=True) if count)
-        return sum(counts), -others, max(map(count_known, rows))
+        known = max(map(count_known, rows))
+        # A decimal comma also parts numbers, so a header that is known counts for much.
+        return sum(counts) * (1.5 if known > 1 else 1.0), -others, known
 
     head = [line[: csv.field_size_limit()] for line in head]
     present = [separator for separator in SEPARATORS if any(separator in line for line in head)]
@@ -114,7 +116,7 @@ def find_separator(head: list[str], count_known: Callable[[Row], int]) -> str:
     numbers, others, known = scores[best]
     spaced = revealed(SPACES)
     # Spaces also part the numbers in a label, so they must do far better than a sure separator.
-    margin = 4 if known > 1 else 1 if best == "," else 2
+    margin = 1 if best == "," and known < 2 else 2
     return SPACES if spaced[:2] > (margin * numbers, others) else best
 
 

@@ -18,7 +18,7 @@ LINE_LIMIT = 5_000_000
 COLUMN_LIMIT = 5_000
 CELL_LIMIT = 30_000_000
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".asc", ".dat", ".prn", *WORKBOOK_SUFFIXES)
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".asc", ".dat", ".prn", ".tra", *WORKBOOK_SUFFIXES)
 
 
 def read_sheets(

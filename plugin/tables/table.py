@@ -8,7 +8,14 @@ from typing import Any, Protocol
 import numpy as np
 
 from flowstress.plugin.errors import FlowstressError
-from flowstress.plugin.tables.cells import Row, count_numbers, is_blank, split_unit, to_text
+from flowstress.plugin.tables.cells import (
+    Row,
+    count_numbers,
+    is_blank,
+    may_be_garbled,
+    split_unit,
+    to_text,
+)
 from flowstress.plugin.tables.headers import OTHER, Column, require_units, scale_of, unit_text
 from flowstress.plugin.tables.lines import Lines, counts_up
 from flowstress.plugin.tables.sheet import HEADER_SEARCH_ROWS, Sheet
@@ -138,7 +145,7 @@ class Header:
             return self.error(f"no header tells which column is the {wanted}; say {options}")
         found = ", ".join(f"'{name[:40]}'" for name in self.names[:20] if name)
         options = " ".join(f"--column {quantity}=HEADER" for quantity in quantities)
-        garbled = "" if found.isascii() else " (or, if these are garbled, name the --encoding)"
+        garbled = " (or, if these are garbled, name the --encoding)" * may_be_garbled(found)
         return self.error(f"no column of {wanted} among {found}; say {options}{garbled}")
 
     def require_width(self, rows: Sequence[int]) -> None:
@@ -163,6 +170,10 @@ def _holds_units(row: Row) -> bool:
 def joined(parts: Sequence[Any]) -> str:
     """One column's cells in the rows of a header, as one text."""
     first, *lower = [to_text(part) for part in parts if not is_blank(part)] or [""]
+    # A row of units may only say again what the name does.
+    lower = [
+        part for part in lower if not re.search(rf"[\W_]{re.escape(part.strip('()[]'))}\W*$", first)
+    ]
     return " ".join([first, *(part if part[0] in "([" else f"({part})" for part in lower)])
 
 

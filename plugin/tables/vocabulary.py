@@ -34,24 +34,27 @@ QUANTITIES = {
     ),
     "thermocouple": (
         TEMPERATURE,
-        "thermocouple measuredtemperature temperaturemeasured actualtemperature temperatureactual "
+        "thermocouple "
         "specimentemperature sampletemperature isttemperatur | tc tc1 tem1 | tc2 | tc3 | tc4",
     ),
     "strain_rate": (
         RATE,
-        "strainrate rate εdot epsdot epsilondot edot ė phidot φdot phidotd setstrainrate "
+        "strainrate rate sr varepsilondot "
+        "εdot epsdot epsilondot edot ė phidot φdot phidotd setstrainrate "
         "targetstrainrate umformgeschwindigkeit dehnrate dehngeschwindigkeit vitessededéformation "
         "velocidaddedeformación 应变速率 应变率 ひずみ速度 скоростьдеформации "
-        "| measuredstrainrate actualstrainrate averagestrainrate meanstrainrate",
+        "| averagestrainrate meanstrainrate",
     ),
     "strain": (
         RATIO,
-        "strain ε eps epsilon εp epsp peeq phi φ phid umformgrad dehnung stauchung déformation "
+        "strain varepsilon "
+        "ε eps epsilon εp epsp peeq phi φ phid umformgrad dehnung stauchung déformation "
         "deformación 应变 ひずみ деформация",
     ),
     "stress": (
         STRESS,
-        "stress σ sigma kf kfdef fliessspannung spannung contrainte esfuerzo 应力 応力 напряжение",
+        "stress σ sigma kf kfdef fliessspannung spannung contrainte esfuerzo 应力 応力 напряжение "
+        "| yieldstress",
     ),
     "peak_stress": (
         STRESS,
@@ -60,13 +63,14 @@ QUANTITIES = {
     "force": (FORCE, "force load f kraft standardkraft standardforce 力 载荷 荷重"),
     "stroke": (
         LENGTH,
-        "jaw lgauge dl δl | stroke displacement extension weg 位移 行程 変位 | crosshead position",
+        "jaw lgauge dl δl "
+        "| stroke displacement extension weg standardweg 位移 行程 変位 | crosshead position",
     ),
     "time": (TIME, "time t elapsedtime testtime zeit prüfzeit temps tiempo 时间 時間 время"),
     "test_id": (
         TEXT,
         "testid test testname testno specimen specimenid sample sampleid curve curveid probe "
-        "| file filename | repeat | id name",
+        "| file filename | repeat | id name | condition label series",
     ),
     "material": (TEXT, "material alloy werkstoff 材料"),
     "height": (LENGTH, "h0 l0 initialheight initiallength specimenheight | height length"),
@@ -91,33 +95,20 @@ MEASURES = _meanings(
 LOADINGS = _meanings(
     tension="tensile tension zug 拉伸 引張", compression="compressive compression druck 压缩 圧縮"
 )
+MEASURED = frozenset(["measured", "actual"])
 NEUTRAL = frozenset(
-    ["total", "equivalent", "effective", "axial", "uniaxial", "von", "mises", "applied"]
+    _meanings(
+        neutral="total equivalent effective axial uniaxial von mises applied experimental exp raw "
+        "corrected smoothed"
+    )
 )
 # With one of these, a header is of another quantity, whatever else it says.
 FOREIGN = frozenset(
-    [
-        "shear",
-        "elastic",
-        "lateral",
-        "transverse",
-        "radial",
-        "hoop",
-        "diametral",
-        "volumetric",
-        "thermal",
-        "creep",
-        "residual",
-        "heating",
-        "cooling",
-        "quench",
-        "ambient",
-        "room",
-        "furnace",
-        "error",
-        "deviation",
-        "std",
-    ]
+    _meanings(
+        direction="shear elastic lateral transverse radial hoop diametral volumetric",
+        cause="thermal creep residual heating cooling quench ambient room furnace",
+        computed="error deviation std sd predicted model fit fitted calculated calc simulated",
+    )
 )
 LOGARITHMS = {"log": "10", "log10": "10", "lg": "10", "ln": "e"}
 MEASURE_BY_NAME = _meanings(

@@ -181,3 +181,63 @@ def test_points_come_through_the_same_reader(command, tmp_path):
     assert code == 0
     (row,) = output.splitlines()[1:]
     assert float(row.split(",")[3]) == Law.load("tc4").evaluate(0.2, 0.1, 1173.15).stress
+
+
+def side_by_side(headings, scale=1.0):
+    """A shared strain, and under each heading one stress column for each condition."""
+    header = [heading.format(*c) for c in CONDITIONS for heading in headings]
+    columns = [
+        scale * stress_of(PLASTIC, rate, celsius) * (1.0 + 0.2 * k)
+        for celsius, rate in CONDITIONS
+        for k in range(len(headings))
+    ]
+    return [["plastic strain", *header], *np.transpose([PLASTIC, *columns]).tolist()]
+
+
+@pytest.mark.parametrize(
+    ("headings", "scale"),
+    [
+        (["{}C {}/s exp", "{}C {}/s model"], 1.0),
+        (["{}C {}/s stress (MPa)", "{}C {}/s SD (MPa)"], 1.0),
+        (["{}C {}/s (ksi)"], 1 / 6.894757),
+        (["{}C-{}"], 1.0),
+    ],
+)
+def test_every_word_over_a_column_counts(read, tmp_path, headings, scale):
+    assert read(write(tmp_path / "lab.csv", side_by_side(headings, scale)))[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        (side_by_side(["{}C {}/s raw", "{}C {}/s corrected"]), "differ in corrected and raw"),
+        ([*side_by_side(["{}C {}/s"]), ["All stresses in ksi"]], "gives no unit"),
+        (side_by_side(["{}C {}mm_min"]), "no strain_rate"),
+    ],
+)
+def test_words_that_leave_a_doubt_are_a_question(read, tmp_path, rows, cause):
+    code, text = read(write(tmp_path / "lab.csv", rows))
+    assert code == 1
+    assert cause in text
+
+
+@pytest.mark.parametrize(("caption", "scale"), [("Strain rate (1/s)", 1), ("Rate (10^-3 /s)", 1e3)])
+def test_a_caption_names_the_numbers_that_it_spans(read, tmp_path, caption, scale):
+    celsius, rates = (sorted(set(values)) for values in zip(*CONDITIONS, strict=True))
+    body = [[p, t, *(stress_of(p, r, t) for r in rates)] for p in PLASTIC for t in celsius]
+    for written, code in ((caption, 0), ("Ram speed (mm/s)", 1)):
+        head = [
+            ["Stress (MPa)"],
+            ["Strain", "T (°C)", written],
+            ["", "", *(scale * r for r in rates)],
+        ]
+        assert read(write(tmp_path / "lab.csv", head + body))[0] == code
+
+
+def test_a_second_hit_from_zero_strain_is_no_repeat(tmp_path):
+    strain = np.linspace(0.0, 0.3, 300)
+    hits = [np.minimum(5e3 * strain, level * (1.0 + strain)) for level in (100.0, 80.0)]
+    rows = [[900, 1, *point, "A"] for hit in hits for point in zip(strain, hit, strict=True)]
+    lab_rows = [[*PLAIN[:2], "strain", "stress_MPa", "test_id"], *rows]
+    loaded = load_curves(write(tmp_path / "lab.csv", lab_rows), {}, DataOptions())
+    assert (len(loaded.curves), len(loaded.later_hits)) == (1, 1)

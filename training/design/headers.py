@@ -8,7 +8,7 @@ from typing import Any
 
 from flowstress.plugin.tables import vocabulary
 from flowstress.plugin.tables.cells import Row, to_text
-from flowstress.plugin.tables.headers import Column, recognise, unit_in
+from flowstress.plugin.tables.headers import UNCLEAR, Column, recognise, unit_in
 from flowstress.training.design.elements import SYMBOLS
 from flowstress.training.design.options import TableOptions
 
@@ -104,7 +104,7 @@ def read_header(cell: str) -> AlloyColumn | None:
                 return column
         # Passing over a strain rate that is not understood would pool fast tests with slow ones.
         doubtful = "rate" in words and words & _set("strain log") and not words & _OF_A_RATE
-        return AlloyColumn(RATE, cell, "?") if doubtful else None
+        return AlloyColumn(RATE, cell, UNCLEAR) if doubtful else None
     if words & _set("strength stress uts ys"):
         return _property_column("strength", cell)
     fracture = "strain" in words and words & _set("fracture failure break")

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flowstress.plugin import Property
+from flowstress.plugin.tables.headers import Column
 from flowstress.training import fit
 from flowstress.training.curves.loading import DataOptions, curves_of
-from flowstress.training.curves.readers.headers import Column
 from flowstress.training.curves.readers.recording import Reading, Recording
 
 PLAN = (0.01, 0.1, 1.0, 0.1, 0.01, 10.0)

@@ -89,9 +89,10 @@ def correction_notes(curves: list[Curve], options: DataOptions) -> list[str]:
     if fast := [curve.rate for curve in left if curve.rate >= FAST_RATE]:
         notes.append(
             f"Fast tests were left uncorrected for heating: {counted(len(fast), 'curve')} at "
-            f"{spanned(fast)} /s. Correct them with --heating computed --material NAME, or say "
-            "--heating none if they are corrected already."
+            f"{spanned(fast)} /s. Say --heating none if they are corrected already."
         )
+        if len({curve.temperature for curve in curves}) > 1:
+            notes[-1] += " If not, correct them with --heating computed --material NAME."
         if max(fast) >= BAR_RATE:
             notes[-1] += " For Hopkinson-bar curves, --prior jc-p4 fits through their heating."
     return notes

@@ -24,6 +24,10 @@ from flowstress.training.curves.readers.recording import Reading
 
 _BARE_TEMPERATURE = re.compile(r"(?:T\s*[=_]?\s*)?(-?\d{1,4}(?:[.,]\d+)?)\s*°?", re.IGNORECASE)
 _ENGINEERING = re.compile(r"(?:engineering|nominal)\s+(?:stress|strain(?!.rate))", re.IGNORECASE)
+_IN_A_NAME = re.compile(r"(?<![a-z])(?:engineering|eng|nominal)(?![a-z])", re.IGNORECASE)
+_AS_A_FOLDER = re.compile(
+    r"(?:eng(?:ineering)?|nominal)(?:[\W_]+(?:stress|strain|curves|data))*", re.I
+)
 _TRUE = re.compile(r"true\s+(?:stress|strain)", re.IGNORECASE)
 _TENSION = re.compile(r"(?:tensile|tension)\s+tests?|zugversuch", re.IGNORECASE)
 
@@ -81,12 +85,12 @@ def _find(sheet: Sheet, headers: Headers, given: set[str]) -> list[Block]:
     if header is None:
         return []
     message = str(header.missing(*missing))
-    if missing == ["strain"] and "temperature" in header:
+    if is_summary := missing == ["strain"] and "temperature" in header:
         message += (
             f". For peak stresses, say --column peak_stress={header.best('stress')[0][0] + 1}"
         )
     is_curve = {"strain", "stress", "force"} & header.columns.keys()
-    raise FlowstressError(message) if is_curve else NoTable(message)
+    raise FlowstressError(message) if is_curve and not is_summary else NoTable(message)
 
 
 def _is_long(header: Header) -> bool:
@@ -161,6 +165,22 @@ def _take_measures_from_title(block: Block, options: DataOptions) -> None:
     engineering = (
         options.measures is None and _ENGINEERING.search(title) and not _TRUE.search(title)
     )
+    names = f"{block.sheet.name or ''} {block.sheet.file.stem}"
+    plain = not any(
+        block.columns[name][1].measure for name in ("strain", "stress") if name in block.columns
+    )
+    said = _IN_A_NAME.search(names) or _AS_A_FOLDER.fullmatch(block.sheet.file.parent.name)
+    if (
+        plain
+        and not engineering
+        and "stress" in block.columns
+        and options.measures is None
+        and said
+    ):
+        raise FlowstressError(
+            f"{block.sheet.place()}: its name says engineering, and its headers do not: say "
+            "--measures engineering or --measures true"
+        )
     tension = options.loading is None and _TENSION.search(title) and "compr" not in title.lower()
     block.columns = dict(block.columns)
     for name in (name for name in ("strain", "stress", "force") if name in block.columns):

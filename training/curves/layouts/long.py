@@ -35,8 +35,8 @@ def long_blocks(header: Header, headers: Headers) -> list[Block]:
         rows = rows[len(under) :]
         if not rows:
             raise header.error("no rows under the header")
-    while breaks and breaks[-1][-1] == rows[-1] and len(breaks[-1]) < len(rows):
-        rows = rows[: -len(breaks.pop())]
+    closing = breaks.pop() if breaks and breaks[-1][-1] == rows[-1] else []
+    rows = rows[: len(rows) - len(closing)]
     stop = rows[-1] + 1 if aside else None
 
     columns = columns_of(header, rows)
@@ -44,6 +44,8 @@ def long_blocks(header: Header, headers: Headers) -> list[Block]:
     varied = {quantity for label in labels for quantity in label} & {*FACTS}
     constants = settings_in(sheet, above, headers)
     constants |= {q: r for q, r in labelled(sheet, above, headers).items() if q in varied}
+    if varied & labelled(sheet, closing, headers).keys() - constants.keys():
+        raise FlowstressError(f"{sheet.place(closing[0])}: the labels stand under their numbers")
     blocks = [Block(sheet, rows[0], stop, columns, constants, title=title_of(sheet, above))]
     for group, label in zip(breaks, labels, strict=True):
         last = blocks[-1]

@@ -12,9 +12,13 @@ from flowstress.training.curves.layouts.roles import find_roles
 from flowstress.training.curves.readers.labels import read_label
 from flowstress.training.curves.readers.recording import Reading
 
+# A number with letters before it or a unit after it is not bare, unless they name a condition.
 _BARE = re.compile(
-    r"(?<![\d.,])(?:(?<![^\s_=])-)?\d+(?:[.,p]\d+)?(?:e-?\d+)?(?![\d.,])", re.IGNORECASE
+    r"(?<![a-z\d.,])(?:temp|t|sr|rate|[εer])?((?:(?<![^\s_=])-)?\d+(?:[.,p]\d+)?(?:e-?\d+)?)s?"
+    r"(?![a-z\d.,%]|[ _](?:mm|um|%|pct|min|h|hz|rpm)(?![a-z]))",
+    re.IGNORECASE,
 )
+_FOLDERS = 3
 _MOST_NUMBERS = 6
 # What else can give each condition.
 _MEASURED_BY = {"temperature": "thermocouple", "strain_rate": "time"}
@@ -23,7 +27,12 @@ _MEASURED_BY = {"temperature": "thermocouple", "strain_rate": "time"}
 def names_of(block: Block) -> list[str]:
     """The names that may give a block's conditions, nearest first."""
     file = block.sheet.file
-    return [block.sheet.name or "", file.stem, block.title, *reversed(file.parts[-3:-1])]
+    return [
+        block.sheet.name or "",
+        file.stem,
+        block.title,
+        *reversed(file.parts[-1 - _FOLDERS : -1]),
+    ]
 
 
 def name_bare_numbers(blocks: list[Block], headers: Headers) -> list[str]:
@@ -31,10 +40,20 @@ def name_bare_numbers(blocks: list[Block], headers: Headers) -> list[str]:
 
     Returns what was found, for a note.
     """
-    lacking = [(block, missing) for block in blocks if block.curve and (missing := _missing(block))]
-    if len(lacking) < 2 or len({missing for _, missing in lacking}) > 1:
-        return []
-    blocks, missing = [block for block, _ in lacking], lacking[0][1]
+    blocks = [block for block in blocks if block.curve]
+    # One temperature in all the names may be a grade, as in 440C, beside a bare one that varies.
+    named = {
+        tuple(read_label(" ".join(names_of(b)[:2])).values.get("temperature", ())) for b in blocks
+    }
+    for doubted in ({"temperature"} if len(named) == 1 else set(), set()):
+        lacking = [(block, missing) for block in blocks if (missing := _missing(block, doubted))]
+        alike = len(lacking) > 1 and len({missing for _, missing in lacking}) == 1
+        if alike and (notes := _name([block for block, _ in lacking], lacking[0][1], headers)):
+            return notes
+    return []
+
+
+def _name(blocks: list[Block], missing: tuple[str, ...], headers: Headers) -> list[str]:
     texts = [_bare_numbers(block) for block in blocks]
     count = min(map(len, texts))
     # A repeat's number may end some names and not others.
@@ -56,9 +75,9 @@ def name_bare_numbers(blocks: list[Block], headers: Headers) -> list[str]:
     return [f"Read bare numbers in names, as the stresses bear out: {taken}, and so on."]
 
 
-def _missing(block: Block) -> tuple[str, ...]:
+def _missing(block: Block, doubted: set[str]) -> tuple[str, ...]:
     labels = [read_label(name) for name in (*block.texts.values(), *names_of(block))]
-    named = {quantity for label in labels for quantity in (*label.values, *label.doubts)}
+    named = {quantity for label in labels for quantity in (*label.values, *label.doubts)} - doubted
     return tuple(
         quantity
         for quantity in CONDITIONS
@@ -68,7 +87,12 @@ def _missing(block: Block) -> tuple[str, ...]:
 
 def _bare_numbers(block: Block) -> list[str]:
     file = block.sheet.file
-    names = [*file.parts[-3:-1], file.stem, block.sheet.name or ""]
+    names = [
+        *file.parts[-1 - _FOLDERS : -1],
+        file.stem,
+        block.sheet.name or "",
+        *block.texts.values(),
+    ]
     return [number for name in names for number in _BARE.findall(read_label(name).rest)]
 
 

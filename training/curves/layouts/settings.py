@@ -84,4 +84,6 @@ def _reading(name: str, value: str, headers: Headers, place: str) -> Reading | N
     column = headers.read(joined([name, unit]))
     if column is None or column.quantity not in FACTS or re.fullmatch(r"[1-9]\d?,\d{3}", number):
         return None
+    if column.unit and not column.has_unit:  # "Rate: 10 Hz" is not the strain rate.
+        return None
     return Reading(to_number(number), replace(column, place=place))

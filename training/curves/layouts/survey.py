@@ -1,6 +1,7 @@
 """Files and folders as blocks: found unaided, or as a layout file gives them."""
 
 import hashlib
+import mimetypes
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -78,6 +79,13 @@ class Survey:
         count = len(self.blocks), len(self.questions)
         for path in _tables_in(folder):
             self._add_file(path, layout, options, asked_for=False)
+        # Exports with another ending would otherwise go missing unseen.
+        suffixes = {path.suffix.lower() for path in folder.iterdir() if _may_be_table(path)}
+        if endings := sorted(suffixes - {*TABLE_SUFFIXES}):
+            self.notes.append(
+                f"Files in {folder.name} that end in {some(endings)} were not read. Name them if "
+                "they are tables."
+            )
         holds_curves = any(b.curve for b in self.blocks[count[0] :]) or self.questions[count[1] :]
         below = sorted(p for p in folder.iterdir() if p.is_dir() and p.name[0] not in "._")
         if (layout or not holds_curves) and depth:
@@ -137,6 +145,14 @@ class Survey:
                 " ".join(str(t.get(key, "").value) for key in ("file", "sheet")) for t in unused
             ]
             self.notes.append(f"In the layout file, but not among the data: {some(names)}.")
+
+
+def _may_be_table(path: Path) -> bool:
+    kind = mimetypes.guess_type(path.name)[0]
+    unknown = kind is None or kind == "text/plain"
+    return (
+        unknown and path.is_file() and path.name[0] not in ".~" and path.suffix not in ("", ".toml")
+    )
 
 
 def _tables_in(folder: Path) -> list[Path]:

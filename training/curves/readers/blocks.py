@@ -92,9 +92,9 @@ def recordings_of(block: Block, alone: bool) -> tuple[list[Recording], int]:
 
     recordings: list[Recording] = []
     codes = [codes for _, codes in labels.values()]
-    for part in specimens(
-        np.flatnonzero(complete), codes, [*stated.values()], measured, travel, time
-    ):
+    load = np.abs(numbers[load_name]) if "test_id" in labels else None
+    kept = np.flatnonzero(complete)
+    for part in specimens(kept, codes, [*stated.values()], measured, travel, time, load):
         if len(recordings) == TEST_LIMIT:
             raise FlowstressError(f"{sheet.place()}: more than the limit of {TEST_LIMIT:,} tests")
         texts = block.texts | {name: known[own[part[0]]] for name, (known, own) in labels.items()}

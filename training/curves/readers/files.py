@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from flowstress.plugin import FlowstressError
+from flowstress.plugin.tables.cells import may_be_garbled
 from flowstress.training.curves.layouts.survey import Survey
 from flowstress.training.curves.notes import some
 from flowstress.training.curves.options import DataOptions
@@ -37,7 +38,12 @@ class LabFiles:
     def read(cls, paths: list[Path], options: DataOptions) -> "LabFiles":
         survey = Survey.of(paths, options)
         if survey.questions:
-            raise FlowstressError(f"{survey.questions[0][1]}. {_ANY_TABLE}")
+            sheet, question = survey.questions[0]
+            foreign = sheet.name is None and may_be_garbled(str(sheet.rows[:5]))
+            hint = "; if its letters are garbled, name its --encoding" * foreign
+            raise FlowstressError(
+                f"{question}. {_ANY_TABLE}{hint * ('--encoding' not in str(question))}"
+            )
         files = cls([], survey.hashes, survey.layout_text(), survey.notes)
         files.synthetic = any("synthetic" in block.title.lower() for block in survey.blocks)
         listing = Listing()

@@ -45,6 +45,11 @@ _PATTERNS = {
     ],
 }
 _COMPILED = {name: [re.compile(p, re.IGNORECASE) for p in ps] for name, ps in _PATTERNS.items()}
+_TREATMENT = re.compile(
+    r"(?:anneal|solution|treat|aged|age?ing|soak|homogeni|austeniti|quench|tempered|sinter|preheat)"
+    r"[a-z]*[\W_]*(?:at|from|to)?[\W_]*$|(?<![a-z])s?ht[\W_]*$",
+    re.IGNORECASE,
+)
 # Liquid nitrogen, hydrogen and helium, in °C below zero.
 _CRYOGENS = (196.0, 253.0, 269.0)
 _HOTTEST_FAHRENHEIT = 2600.0
@@ -141,6 +146,12 @@ def _temperature(match: re.Match[str], before: str, whole: str) -> float | None:
         or len(match["number"]) < 3
     ):
         return None  # The temper of 6061F, or a specimen's name.
+    if _TREATMENT.search(before) or (
+        re.search(r"(?<![a-z])[a-su-z]$", before, re.I)
+        and len(match["number"]) == 2
+        and before[-1] not in "mM"
+    ):
+        return None  # That of a heat treatment, or a grade such as S45C.
     value = _value(re.sub(r"^0+(?=\d\d)", "", match["number"]))
     lead = re.search(r"(?<![a-z\d.])(\d+)\s?([_–~…-]|to)\s?$", before, re.I)
     if lead and lead[2] in "_-" and value < 10.0 and len(lead[1]) > 1:

@@ -37,5 +37,3 @@ class Recording:
     names: tuple[str, ...] = ()
     """Those of its test, sheet and file, which may give its conditions or its row in a list."""
     material: str = ""
-    headings: str = ""
-    """The text above the table."""

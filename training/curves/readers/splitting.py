@@ -45,12 +45,13 @@ def specimens(
     measured: list[np.ndarray],
     travel: np.ndarray,
     time: np.ndarray | None,
+    load: np.ndarray | None,
 ) -> Iterator[np.ndarray]:
     """The rows of each specimen.
 
     `names` are codes of test names and materials. `conditions` are stated, and `measured` are
     the others, as `in_steps` gives them. A specimen whose stated condition steps while its strain
-    goes on stays whole.
+    goes on stays whole. So does a named one, whose `load` is given, when it is loaded again.
     """
     keys = [*names, *_as_at_start(rows, names, conditions, travel)]
     groups = [rows]
@@ -66,6 +67,9 @@ def specimens(
             moved = [i for i in restarts if _moves(measured, group, i) and i not in clock]
             running = np.mean(np.diff(time[group]) >= 0.0) > 0.7 if len(group) > 1 else True
             restarts = sorted({*clock, *moved}) if running else _restarts(time[group]) or restarts
+        elif load is not None:
+            unloaded = 0.5 * np.median(load[group])
+            restarts = [i for i in restarts if load[group[i]] > unloaded]
         yield from np.split(group, restarts)
 
 

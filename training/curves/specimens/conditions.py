@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from flowstress.plugin import FlowstressError
+from flowstress.plugin.tables.headers import require_units
 from flowstress.plugin.units import ZERO_CELSIUS
 from flowstress.training.curves.curve import SAME_RATE, SAME_TEMPERATURE
-from flowstress.training.curves.readers.headers import require_units
 from flowstress.training.curves.readers.labels import rates_in, temperatures_in
 from flowstress.training.curves.readers.recording import Recording
 from flowstress.training.curves.specimens.jumps import is_stated, local_rates
@@ -155,7 +155,7 @@ def _named(
 ) -> float | None:
     """The value in the nearest name that has one; a measurement picks among several."""
     alone = None
-    for text in (*recording.names, recording.headings):
+    for text in recording.names:
         try:
             values = set(values_in(text))
         except FlowstressError:

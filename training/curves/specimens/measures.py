@@ -9,9 +9,9 @@ With e the engineering strain and s the engineering stress, both positive, volum
 import numpy as np
 
 from flowstress.plugin import FlowstressError
+from flowstress.plugin.tables.headers import Column, require_units
 from flowstress.training.curves.curve import Specimen
 from flowstress.training.curves.options import DataOptions
-from flowstress.training.curves.readers.headers import Column, require_units
 from flowstress.training.curves.readers.recording import Recording
 from flowstress.training.curves.specimens.hits import split_hits
 from flowstress.training.curves.stages import CONTACT, at, deformation, in_order, loaded, positive

@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 
 from flowstress.plugin import FlowstressError
+from flowstress.plugin.tables.headers import require_units
 from flowstress.training.curves.curve import LaterHit, Stretch, Test
 from flowstress.training.curves.options import DataOptions
-from flowstress.training.curves.readers.headers import require_units
 from flowstress.training.curves.readers.recording import Reading, Recording
 from flowstress.training.curves.specimens import conditions
 from flowstress.training.curves.specimens.hits import pause_between, split_hits

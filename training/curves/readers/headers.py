@@ -1,1 +1,0 @@
-from flowstress.plugin.tables.headers import Column, require_units  # noqa: F401
