@@ -44,10 +44,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(arguments: argparse.Namespace) -> int:
     """Bad input ends in one line and exit code 1, never in a traceback."""
+    from flowstress.cli.flags import as_flag
     from flowstress.plugin import FlowstressError
+    from flowstress.plugin.advice import spelling
 
     try:
-        return arguments.run(arguments)
+        with spelling(as_flag):
+            return arguments.run(arguments)
     except BrokenPipeError:
         # The reader, such as `head`, has all that it wants.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

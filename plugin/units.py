@@ -10,6 +10,7 @@ import unicodedata
 from typing import Any, NamedTuple
 
 ZERO_CELSIUS = 273.15
+ROOM_TEMPERATURE = ZERO_CELSIUS + 20.0
 
 _LONGEST = 100
 _NUMBER_AND_UNIT = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(.*?)\s*")

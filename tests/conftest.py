@@ -5,8 +5,10 @@ from pathlib import Path
 import hypothesis
 import pytest
 
+from flowstress.cli.flags import as_flag
 from flowstress.cli.main import main
 from flowstress.plugin import Law
+from flowstress.plugin.advice import spelling
 
 ROOT = Path(__file__).parent.parent
 
@@ -14,6 +16,13 @@ hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=50, database=None
 )
 hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def flags_in_messages():
+    """Tests follow a message's advice as the command line spells it."""
+    with spelling(as_flag):
+        yield
 
 
 @pytest.fixture(scope="session")
