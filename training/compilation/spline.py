@@ -15,12 +15,14 @@ from flowstress.training.models.domain import sample
 from flowstress.training.models.model import Model, unwarp, warp
 
 TOLERANCE = 1e-3
+# Enough for a law that is only scored: its mean error is then a few hundredths of a percent.
+SCORING_TOLERANCE = 2e-2
 _CHECK_POINTS = 30_000
 _REFINEMENT_LINES = 200
 
 
 def compile_model(
-    model: Model, domain: Box, allow_temperature_anomaly: bool = False
+    model: Model, domain: Box, allow_temperature_anomaly: bool = False, tolerance: float = TOLERANCE
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The law file's `flow` section, and a record of how closely it follows the model."""
     offset = 0.1 * domain.rate[0]
@@ -29,7 +31,7 @@ def compile_model(
     if not np.all(np.abs(expected) < 30.0):
         raise FlowstressError("the model's stress is not finite and positive over its domain")
 
-    axes, fitted, error = _fit(model, domain, offset, checks, expected)
+    axes, fitted, error = _fit(model, domain, offset, checks, expected, tolerance)
     strain, rate, temperature = axes
     wanted = continuation.continue_in_strain(fitted, strain)
     temperatures = None if allow_temperature_anomaly else temperature.positions[temperature.fitted]
@@ -49,16 +51,21 @@ def compile_model(
     }
     departure = np.log(Law.create("", flow).evaluate(*checks).stress) - expected
     record = {
-        "tolerance": TOLERANCE,
+        "tolerance": tolerance,
         "largest_error": error,
-        "overridden_fraction": float(np.mean(np.abs(departure) > TOLERANCE)),
+        "overridden_fraction": float(np.mean(np.abs(departure) > tolerance)),
         "overridden": _overridden_places(changes, axes, offset),
     }
     return flow, record
 
 
 def _fit(
-    model: Model, domain: Box, offset: float, checks: np.ndarray, expected: np.ndarray
+    model: Model,
+    domain: Box,
+    offset: float,
+    checks: np.ndarray,
+    expected: np.ndarray,
+    tolerance: float,
 ) -> tuple[list[Axis], np.ndarray, float]:
     """Axes and fitted coefficients, refined until the error at the check points is small enough."""
 
@@ -76,7 +83,7 @@ def _fit(
     axes, through = _coarse_axes(domain, offset), places[:, :_REFINEMENT_LINES]
     for share in (0.25, 0.15, 0.08, 0.04):
         axes = [
-            axis.refined(functools.partial(lines, direction, through), share * TOLERANCE)
+            axis.refined(functools.partial(lines, direction, through), share * tolerance)
             for direction, axis in enumerate(axes)
         ]
         fitted = log_stress(*np.ix_(*(axis.sites for axis in axes)))
@@ -85,7 +92,7 @@ def _fit(
         knots = tuple(a.clamped_knots[a.fitted.start : a.fitted.stop + 4] for a in axes)
         errors = np.abs(scipy.interpolate.NdBSpline(knots, fitted, 3)(places.T) - expected)
         # The margin covers the points between the checks, and changes too small to report.
-        if errors.max() <= 0.6 * TOLERANCE:
+        if errors.max() <= 0.6 * tolerance:
             break
         through = places[:, np.argsort(errors)[-_REFINEMENT_LINES:]]
     return axes, fitted, float(np.expm1(errors.max()))

@@ -61,6 +61,19 @@ def _repeatable(seed: int) -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
+class Lesson(NamedTuple):
+    """What one network learns. With no prior, there is no Stage I and no replay: NN-Direct."""
+
+    curves: Sequence[Curve]
+    prior: LogStress | None
+    domain: Box
+
+
+def train_many(lessons: Sequence[Lesson], seed: int, progress: bool = False) -> list[Network]:
+    """A network of ln σ for each lesson. None depends on another's lesson."""
+    return [train(*lesson, seed, progress) for lesson in lessons]
+
+
 def train(
     curves: Sequence[Curve], prior: LogStress | None, domain: Box, seed: int, progress: bool = False
 ) -> Network:
