@@ -17,13 +17,13 @@ from flowstress.training.design import (
     design,
     write_synthetic_table,
 )
-from flowstress.training.design.dataset import Dataset, assemble
-from flowstress.training.design.headers import RATE, UNITS
-from flowstress.training.design.model import fit_model
-from flowstress.training.design.region import Region
-from flowstress.training.design.search import hypervolume, search
+from flowstress.training.design.models.model import fit_model
+from flowstress.training.design.searching.region import Region
+from flowstress.training.design.searching.search import hypervolume, search
 from flowstress.training.design.synthetic import PLANTED, true_front, true_properties
-from flowstress.training.design.table import read_tables
+from flowstress.training.design.tables.dataset import Dataset, assemble
+from flowstress.training.design.tables.headers import RATE, UNITS
+from flowstress.training.design.tables.table import read_tables
 
 REAL = {
     "ti-hot-strength.csv": SearchOptions(),

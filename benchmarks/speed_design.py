@@ -10,7 +10,7 @@ import numpy as np
 from timing import SHARED, best_seconds, report
 
 from flowstress.training.design import Database, descriptors, write_synthetic_table
-from flowstress.training.design.composition import as_weights
+from flowstress.training.design.alloys.composition import as_weights
 
 ALLOY = "Ti-3.3Al-2V-1Mo-4.4Zr-2.1Sn-0.4Fe-0.2Nb-0.04Si"
 

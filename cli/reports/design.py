@@ -6,9 +6,9 @@ from flowstress.cli.reports import design_front, design_models
 from flowstress.plugin.page import Page
 from flowstress.plugin.units import ZERO_CELSIUS
 from flowstress.training.design import Candidate, Design
-from flowstress.training.design.headers import UNITS
-from flowstress.training.design.pareto import shortlist
 from flowstress.training.design.results import PropertyResult
+from flowstress.training.design.searching.pareto import shortlist
+from flowstress.training.design.tables.headers import UNITS
 
 _RECIPES = {"grouped": "Held-out alloys", "paper": "Paper's random split"}
 _RIVALS = {

@@ -7,9 +7,9 @@ from matplotlib.patches import Rectangle
 from flowstress.plugin.page import new_figure
 from flowstress.plugin.units import ZERO_CELSIUS
 from flowstress.training.design import Design
-from flowstress.training.design.composition import as_weights
-from flowstress.training.design.grades import GRADES
-from flowstress.training.design.pareto import shortlist
+from flowstress.training.design.alloys.composition import as_weights
+from flowstress.training.design.alloys.grades import GRADES
+from flowstress.training.design.searching.pareto import shortlist
 
 _PHASES = {"alpha": ("α", "-"), "beta": ("β", "--"), "liquid": ("Liquid", ":")}
 

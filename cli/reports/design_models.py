@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from flowstress.plugin.page import literal, new_figure
-from flowstress.training.design.dataset import features
-from flowstress.training.design.headers import UNITS
 from flowstress.training.design.results import PropertyResult
+from flowstress.training.design.tables.dataset import features
+from flowstress.training.design.tables.headers import UNITS
 
 _SUBSETS_SHOWN = 12
 

@@ -3,13 +3,21 @@
 `design` needs the optional extra of the same name; the descriptors and the hand-over do not.
 """
 
-from flowstress.training.design.descriptors import descriptors
-from flowstress.training.design.handover import estimate_alloy, estimate_designed, write_taylor_case
+from flowstress.training.design.alloys.descriptors import descriptors
+from flowstress.training.design.hand_over.estimating import (
+    estimate_alloy,
+    estimate_designed,
+    write_taylor_case,
+)
+from flowstress.training.design.hand_over.thermodynamics import (
+    Database,
+    Thermodynamics,
+    mixture_estimates,
+)
 from flowstress.training.design.options import ModelOptions, SearchOptions, TableOptions
 from flowstress.training.design.pipeline import design
 from flowstress.training.design.results import Candidate, Design
 from flowstress.training.design.synthetic import write_synthetic_table
-from flowstress.training.design.thermodynamics import Database, Thermodynamics, mixture_estimates
 
 __all__ = [
     "Candidate",

@@ -9,14 +9,14 @@ from tqdm import tqdm
 
 from flowstress.plugin import FlowstressError
 from flowstress.plugin.files import PathLike
-from flowstress.training.design.dataset import Dataset, assemble
 from flowstress.training.design.extra import require_packages
-from flowstress.training.design.headers import UNITS
+from flowstress.training.design.hand_over.thermodynamics import Database, mixture_estimates
 from flowstress.training.design.options import ModelOptions, SearchOptions, TableOptions
-from flowstress.training.design.region import Region, design_conditions
 from flowstress.training.design.results import Design, PropertyResult, claim_folder
-from flowstress.training.design.table import read_tables
-from flowstress.training.design.thermodynamics import Database, mixture_estimates
+from flowstress.training.design.searching.region import Region, design_conditions
+from flowstress.training.design.tables.dataset import Dataset, assemble
+from flowstress.training.design.tables.headers import UNITS
+from flowstress.training.design.tables.table import read_tables
 
 LEAST_ROWS, LEAST_ALLOYS = 20, 10
 # Leaving out more measured rows than this, for each one kept, needs saying outside the report.
@@ -42,8 +42,8 @@ def design(
     flowstress's own are replaced only with `force`.
     """
     require_packages("sklearn", "xgboost", "lightgbm", "shap", "pymoo")
-    from flowstress.training.design.nesting import model_property
-    from flowstress.training.design.pareto import add_front, shortlist
+    from flowstress.training.design.models.nesting import model_property
+    from flowstress.training.design.searching.pareto import add_front, shortlist
 
     paths = [tables] if isinstance(tables, str | os.PathLike) else list(tables)
     models, search = models or ModelOptions(), search or SearchOptions()

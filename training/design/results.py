@@ -12,16 +12,16 @@ import numpy as np
 
 from flowstress.plugin.files import PathLike
 from flowstress.plugin.outputs import Outputs
-from flowstress.training.design.dataset import Dataset, Finding
-from flowstress.training.design.elements import SYMBOLS
-from flowstress.training.design.region import Region
-from flowstress.training.design.thermodynamics import Thermodynamics
+from flowstress.training.design.alloys.elements import SYMBOLS
+from flowstress.training.design.hand_over.thermodynamics import Thermodynamics
+from flowstress.training.design.searching.region import Region
+from flowstress.training.design.tables.dataset import Dataset, Finding
 
 if TYPE_CHECKING:
-    from flowstress.training.design.explaining import Explanation
-    from flowstress.training.design.model import Model
-    from flowstress.training.design.scoring import Score
-    from flowstress.training.design.search import Front
+    from flowstress.training.design.models.explaining import Explanation
+    from flowstress.training.design.models.model import Model
+    from flowstress.training.design.models.scoring import Score
+    from flowstress.training.design.searching.search import Front
 
 SUMMARY, PARETO, REPORT = "design.json", "pareto.csv", "report.html"
 FORMAT = "flowstress-design"

@@ -11,10 +11,10 @@ from scipy.optimize import minimize
 
 from flowstress.plugin.files import PathLike
 from flowstress.plugin.outputs import write_file
-from flowstress.training.design.composition import balanced, by_element
-from flowstress.training.design.descriptors import descriptors
-from flowstress.training.design.elements import SYMBOLS
-from flowstress.training.design.region import Region
+from flowstress.training.design.alloys.composition import balanced, by_element
+from flowstress.training.design.alloys.descriptors import descriptors
+from flowstress.training.design.alloys.elements import SYMBOLS
+from flowstress.training.design.searching.region import Region
 
 PLANTED = {
     "strength": ("free_electron_fermi", "omega"),

@@ -1,8 +1,8 @@
 import pytest
 
 from flowstress.training.design import TableOptions, write_synthetic_table
-from flowstress.training.design.dataset import assemble
-from flowstress.training.design.table import read_tables
+from flowstress.training.design.tables.dataset import assemble
+from flowstress.training.design.tables.table import read_tables
 
 
 @pytest.fixture

@@ -3,14 +3,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from flowstress.training.design import ModelOptions, nesting
-from flowstress.training.design.explaining import explain
-from flowstress.training.design.intervals import calibrate, regime_edges, regime_of
-from flowstress.training.design.model import fit_model
+from flowstress.training.design import ModelOptions
+from flowstress.training.design.models import nesting
+from flowstress.training.design.models.explaining import explain
+from flowstress.training.design.models.intervals import calibrate, regime_edges, regime_of
+from flowstress.training.design.models.model import fit_model
+from flowstress.training.design.models.regressors import alloy_folds
+from flowstress.training.design.models.scoring import paper_split
 from flowstress.training.design.options import REGRESSORS
 from flowstress.training.design.pipeline import _model_warnings
-from flowstress.training.design.regressors import alloy_folds
-from flowstress.training.design.scoring import paper_split
 from flowstress.training.design.synthetic import PLANTED
 
 QUICK = ModelOptions(regressors=["svr", "knn"], folds=2, most_key_features=2)

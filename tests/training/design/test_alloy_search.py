@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 
 from flowstress.plugin import FlowstressError
 from flowstress.training.design import ModelOptions, SearchOptions
-from flowstress.training.design.composition import as_weights, by_element
-from flowstress.training.design.model import fit_model
-from flowstress.training.design.region import Neighbours, Region, design_conditions
-from flowstress.training.design.search import hypervolume, search
+from flowstress.training.design.alloys.composition import as_weights, by_element
+from flowstress.training.design.models.model import fit_model
+from flowstress.training.design.searching.region import Neighbours, Region, design_conditions
+from flowstress.training.design.searching.search import hypervolume, search
 from flowstress.training.design.synthetic import MOST, true_front, true_properties
 
 TESTED = [np.array([by_element({}), by_element(MOST)])]

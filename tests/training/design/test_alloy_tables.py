@@ -4,9 +4,9 @@ import pytest
 
 from flowstress.plugin import FlowstressError
 from flowstress.training.design import TableOptions
-from flowstress.training.design.composition import alloy_name, as_weights
-from flowstress.training.design.dataset import assemble, group_alloys
-from flowstress.training.design.table import read_tables
+from flowstress.training.design.alloys.composition import alloy_name, as_weights
+from flowstress.training.design.tables.dataset import assemble, group_alloys
+from flowstress.training.design.tables.table import read_tables
 
 CLEAN = (
     "Al,V,strain_rate,temperature_K,strength_MPa,ductility_percent\n"

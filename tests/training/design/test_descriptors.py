@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from scipy.constants import R
 
 from flowstress.plugin import FlowstressError
-from flowstress.training.design import descriptors, elements
-from flowstress.training.design.composition import (
+from flowstress.training.design import descriptors
+from flowstress.training.design.alloys import elements
+from flowstress.training.design.alloys.composition import (
     alloy_name,
     as_weights,
     atomic_fractions,

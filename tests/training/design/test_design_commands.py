@@ -8,7 +8,8 @@ from flowstress.cli.main import main
 from flowstress.plugin import Law
 from flowstress.plugin.outputs import write_file
 from flowstress.training import design as api
-from flowstress.training.design import extra, pareto, pipeline
+from flowstress.training.design import extra, pipeline
+from flowstress.training.design.searching import pareto
 from flowstress.training.dynamic import adiabatic_curve
 
 QUICK = ["--threads=1", "--regressors=svr", "--folds=2", "--most-key-features=2"]

@@ -5,7 +5,7 @@ from scipy.optimize import brentq
 
 from flowstress.plugin import FlowstressError
 from flowstress.training.design import Database, mixture_estimates
-from flowstress.training.design.composition import as_weights, atomic_fractions
+from flowstress.training.design.alloys.composition import as_weights, atomic_fractions
 
 # Invented ideal solutions: Ti transforms at 1150 K and melts at 1950 K, and V is stable as β.
 IDEAL = """

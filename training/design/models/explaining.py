@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import shap
 
-from flowstress.training.design.model import Model
-from flowstress.training.design.regressors import Trial
+from flowstress.training.design.models.model import Model
+from flowstress.training.design.models.regressors import Trial
 
 _EXPLAINED_ROWS, _BACKGROUND_ROWS, _COALITIONS = 120, 16, 128
 _SHARES = (0.25, 0.5, 0.75, 1.0)

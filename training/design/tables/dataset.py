@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from flowstress.training.design.descriptors import descriptors
-from flowstress.training.design.elements import SYMBOLS
-from flowstress.training.design.headers import RATE, UNITS
+from flowstress.training.design.alloys.descriptors import descriptors
+from flowstress.training.design.alloys.elements import SYMBOLS
 from flowstress.training.design.options import TableOptions
-from flowstress.training.design.table import AlloyTable
+from flowstress.training.design.tables.headers import RATE, UNITS
+from flowstress.training.design.tables.table import AlloyTable
 
 Conditions = Mapping[str, float] | Mapping[str, np.ndarray]
 

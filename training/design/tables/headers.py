@@ -9,7 +9,7 @@ from typing import Any
 from flowstress.plugin.tables import vocabulary
 from flowstress.plugin.tables.cells import Row, to_text
 from flowstress.plugin.tables.headers import UNCLEAR, Column, recognise, unit_in
-from flowstress.training.design.elements import SYMBOLS
+from flowstress.training.design.alloys.elements import SYMBOLS
 from flowstress.training.design.options import TableOptions
 
 RATE, TEMPERATURE = "strain_rate", "temperature_K"

@@ -11,10 +11,14 @@ from flowstress.plugin import FlowstressError, Law, Property
 from flowstress.plugin.files import MEGABYTE, PathLike, read_text
 from flowstress.plugin.outputs import Outputs
 from flowstress.plugin.properties import PROPERTY_UNITS
-from flowstress.training.design.composition import Alloy, alloy_name, as_weights
-from flowstress.training.design.headers import RATE, TEMPERATURE
+from flowstress.training.design.alloys.composition import Alloy, alloy_name, as_weights
+from flowstress.training.design.hand_over.thermodynamics import (
+    Database,
+    Thermodynamics,
+    mixture_estimates,
+)
 from flowstress.training.design.results import FORMAT, SUMMARY, Candidate
-from flowstress.training.design.thermodynamics import Database, Thermodynamics, mixture_estimates
+from flowstress.training.design.tables.headers import RATE, TEMPERATURE
 from flowstress.training.dynamic import estimate_law
 
 REFERENCE = "ti64-jc-p4"

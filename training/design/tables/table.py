@@ -12,9 +12,10 @@ from flowstress.plugin.tables.headers import Column
 from flowstress.plugin.tables.opening import read_sheets
 from flowstress.plugin.tables.sheet import Sheet
 from flowstress.plugin.tables.table import Header, Table, with_unit_of_cells
-from flowstress.training.design.element_columns import read_composition
-from flowstress.training.design.elements import SYMBOLS
-from flowstress.training.design.headers import (
+from flowstress.training.design.alloys.elements import SYMBOLS
+from flowstress.training.design.options import TableOptions
+from flowstress.training.design.tables.element_columns import read_composition
+from flowstress.training.design.tables.headers import (
     OTHER_ELEMENTS,
     RATE,
     TEMPERATURE,
@@ -23,7 +24,6 @@ from flowstress.training.design.headers import (
     AlloyHeaders,
     words_of,
 )
-from flowstress.training.design.options import TableOptions
 
 ROW_LIMIT = 5000
 _WITH_UNIT = {

@@ -15,7 +15,7 @@ from pymoo.operators.sampling.lhs import LHS
 from tqdm import tqdm
 
 from flowstress.plugin import FlowstressError
-from flowstress.training.design.region import Region
+from flowstress.training.design.searching.region import Region
 
 OfWeights = Callable[[np.ndarray], np.ndarray]
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from flowstress.plugin import FlowstressError
-from flowstress.training.design.elements import MASS, SYMBOLS
+from flowstress.training.design.alloys.elements import MASS, SYMBOLS
 
 Alloy = str | Mapping[str, float] | np.ndarray
 

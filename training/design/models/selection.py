@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.feature_selection import mutual_info_regression
 
-from flowstress.training.design.regressors import PROBES, Trial
+from flowstress.training.design.models.regressors import PROBES, Trial
 
 REDUNDANT_CORRELATION = 0.8
 IMPORTANCE_SHARE = 0.9

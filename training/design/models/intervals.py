@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from flowstress.training.design.regressors import Trial
+from flowstress.training.design.models.regressors import Trial
 
 LEVEL, _NORMAL_POINT = 0.95, 1.96
 FORESTS = ("random-forest", "extra-trees")

@@ -4,8 +4,13 @@ import numpy as np
 from scipy.constants import R
 from scipy.special import entr
 
-from flowstress.training.design import elements
-from flowstress.training.design.composition import Alloy, as_weights, atomic_fractions, by_element
+from flowstress.training.design.alloys import elements
+from flowstress.training.design.alloys.composition import (
+    Alloy,
+    as_weights,
+    atomic_fractions,
+    by_element,
+)
 
 # Second-hand: the coefficients attributed to Bania, and the usual aluminium equivalent.
 MO_COEFFICIENTS = {

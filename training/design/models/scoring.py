@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.model_selection import train_test_split
 
-from flowstress.training.design.dataset import Dataset
-from flowstress.training.design.headers import RATE
-from flowstress.training.design.intervals import LEVEL, regime_of
-from flowstress.training.design.model import Model
-from flowstress.training.design.regressors import Split
+from flowstress.training.design.models.intervals import LEVEL, regime_of
+from flowstress.training.design.models.model import Model
+from flowstress.training.design.models.regressors import Split
+from flowstress.training.design.tables.dataset import Dataset
+from flowstress.training.design.tables.headers import RATE
 
 _RESAMPLES = 2000
 

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import ParameterGrid
 
-from flowstress.training.design.dataset import Conditions, Dataset, features
-from flowstress.training.design.elements import SYMBOLS
-from flowstress.training.design.headers import RATE
-from flowstress.training.design.intervals import Spread, calibrate, regime_of
+from flowstress.training.design.alloys.elements import SYMBOLS
+from flowstress.training.design.models.intervals import Spread, calibrate, regime_of
+from flowstress.training.design.models.regressors import PROBES, Split, Trial, alloy_folds, grid_of
+from flowstress.training.design.models.selection import Selection, select_features
 from flowstress.training.design.options import ModelOptions
-from flowstress.training.design.regressors import PROBES, Split, Trial, alloy_folds, grid_of
-from flowstress.training.design.selection import Selection, select_features
+from flowstress.training.design.tables.dataset import Conditions, Dataset, features
+from flowstress.training.design.tables.headers import RATE
 
 _INNER_FOLDS, _CALIBRATION_FOLDS = 3, 5
 

@@ -11,9 +11,14 @@ import numpy as np
 
 from flowstress.plugin import FlowstressError
 from flowstress.plugin.files import MEGABYTE, PathLike, read_text
-from flowstress.training.design import elements
-from flowstress.training.design.composition import Alloy, alloy_name, as_weights, atomic_fractions
-from flowstress.training.design.descriptors import descriptors, metal_mean
+from flowstress.training.design.alloys import elements
+from flowstress.training.design.alloys.composition import (
+    Alloy,
+    alloy_name,
+    as_weights,
+    atomic_fractions,
+)
+from flowstress.training.design.alloys.descriptors import descriptors, metal_mean
 from flowstress.training.design.extra import require_packages
 
 DATABASE_LIMIT = 20 * MEGABYTE

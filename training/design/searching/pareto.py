@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from flowstress.training.design.composition import alloy_name
-from flowstress.training.design.elements import SYMBOLS
-from flowstress.training.design.headers import UNITS
-from flowstress.training.design.region import Neighbours, Region
+from flowstress.training.design.alloys.composition import alloy_name
+from flowstress.training.design.alloys.elements import SYMBOLS
 from flowstress.training.design.results import Candidate, Design
-from flowstress.training.design.search import search
+from flowstress.training.design.searching.region import Neighbours, Region
+from flowstress.training.design.searching.search import search
+from flowstress.training.design.tables.headers import UNITS
 
 _SHORTLIST = 5
 

@@ -5,9 +5,9 @@ import numpy as np
 from flowstress.plugin import FlowstressError
 from flowstress.plugin.tables.cells import Row, is_blank, to_number
 from flowstress.plugin.tables.sheet import Sheet
-from flowstress.training.design.composition import as_weights, balanced, weights_from_atomic
-from flowstress.training.design.elements import METAL, SYMBOLS
-from flowstress.training.design.headers import OTHER_ELEMENTS, AlloyColumn, title_basis
+from flowstress.training.design.alloys.composition import as_weights, balanced, weights_from_atomic
+from flowstress.training.design.alloys.elements import METAL, SYMBOLS
+from flowstress.training.design.tables.headers import OTHER_ELEMENTS, AlloyColumn, title_basis
 
 # An element without descriptors is an impurity up to this percentage, and an addition above it.
 _TRACE = 0.05

@@ -8,14 +8,14 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from flowstress.plugin.threads import thread_count
-from flowstress.training.design.dataset import Dataset
-from flowstress.training.design.headers import RATE
-from flowstress.training.design.intervals import regime_edges
-from flowstress.training.design.model import Model, fit_model
+from flowstress.training.design.models.intervals import regime_edges
+from flowstress.training.design.models.model import Model, fit_model
+from flowstress.training.design.models.regressors import Split, alloy_folds
+from flowstress.training.design.models.scoring import HeldOut, hold_out, paper_split, score
 from flowstress.training.design.options import ModelOptions
-from flowstress.training.design.regressors import Split, alloy_folds
 from flowstress.training.design.results import PropertyResult
-from flowstress.training.design.scoring import HeldOut, hold_out, paper_split, score
+from flowstress.training.design.tables.dataset import Dataset
+from flowstress.training.design.tables.headers import RATE
 
 
 def model_property(
@@ -42,7 +42,9 @@ def model_property(
         # A model's own calibration comes after its choices, and so can be too narrow.
         widening = scores["grouped"].shortfall()
         model = replace(model, factors=model.factors * widening)
-    from flowstress.training.design.explaining import explain  # Spares the workers shap's import.
+    from flowstress.training.design.models.explaining import (
+        explain,  # Spares the workers shap's import.
+    )
 
     with threadpool_limits(1):
         return PropertyResult(data, model, explain(model), scores, widening)

@@ -7,12 +7,12 @@ from scipy.optimize import linprog
 from scipy.spatial.distance import cdist
 
 from flowstress.plugin import FlowstressError
-from flowstress.training.design.composition import balanced, by_element, element_index
-from flowstress.training.design.dataset import Dataset
-from flowstress.training.design.descriptors import AL_COEFFICIENTS, MO_COEFFICIENTS
-from flowstress.training.design.elements import METAL, SYMBOLS
-from flowstress.training.design.headers import RATE, TEMPERATURE
+from flowstress.training.design.alloys.composition import balanced, by_element, element_index
+from flowstress.training.design.alloys.descriptors import AL_COEFFICIENTS, MO_COEFFICIENTS
+from flowstress.training.design.alloys.elements import METAL, SYMBOLS
 from flowstress.training.design.options import SearchOptions
+from flowstress.training.design.tables.dataset import Dataset
+from flowstress.training.design.tables.headers import RATE, TEMPERATURE
 
 _PREFERRED = {RATE: 3000.0, TEMPERATURE: 298.0}
 # Candidates are whole steps of 0.01 wt%, or 0.001 for interstitials, so an alloy's written name

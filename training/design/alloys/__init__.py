@@ -1,0 +1,1 @@
+"""Elements, compositions and their descriptors, on which all the rest is built."""

@@ -1,0 +1,1 @@
+"""The models of strength and ductility, with their scores, intervals and explanations."""

@@ -1,0 +1,1 @@
+"""The search of the allowed compositions for the front of strength and ductility."""

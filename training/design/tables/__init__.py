@@ -1,0 +1,1 @@
+"""Tables of alloy tests, read into one data set for each property."""
