@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
     from flowstress.plugin.caveats import design_warnings
     from flowstress.plugin.outputs import Outputs
     from flowstress.training import design as api
-    from flowstress.training.design.handover import taylor_case, taylor_case_path
+    from flowstress.training.design.hand_over.estimating import taylor_case, taylor_case_path
     from flowstress.training.design.results import SUMMARY
 
     output, folder, alloy = Path(arguments.output), arguments.design, arguments.alloy
