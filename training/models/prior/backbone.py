@@ -9,15 +9,7 @@ import scipy
 from flowstress.plugin import Law
 from flowstress.training.models.arrhenius import log_asinh_exp
 from flowstress.training.models.conditions import ConditionTable
-
-# The centre and spread of weak priors, usual for hot-worked metals, on ln(1/α) less the mean ln σ,
-# ln n, Q / (R T₀), the offset of ln(Z / A) / n, and b.
-_CENTRE = np.array([-0.2, np.log(3.5), 30.0, 0.0, 1.0])
-_SPREAD = np.array([0.35, 0.3, 30.0, 2.0, 4.0])
-# The same for cold-worked metals, on ln σ₀ less the mean ln σ, m, b and k.
-_COLD_CENTRE = np.array([0.0, 0.015, 0.4, 0.01])
-_COLD_SPREAD = np.array([0.3, 0.015, 0.5, 0.03])
-_MISFIT = 0.05
+from flowstress.training.models.prior.settings import SETTINGS, centres_and_spreads
 
 
 @dataclass(frozen=True)
@@ -55,7 +47,7 @@ def physical_backbone(table: ConditionTable) -> Backbone:
 
 def _residuals(scaled: np.ndarray, backbone: Backbone, table: ConditionTable) -> np.ndarray:
     misfit = backbone.log_stress(scaled, table.rate, table.temperature) - table.level
-    return np.append(misfit / _MISFIT, scaled)
+    return np.append(misfit / SETTINGS["surface"]["backbone_misfit"], scaled)
 
 
 def _fitted(backbone: Backbone, table: ConditionTable) -> Backbone:
@@ -70,18 +62,18 @@ def _arrhenius_backbone(table: ConditionTable) -> Backbone:
     also scales it, as a falling shear modulus or a growing share of a soft phase does.
     """
     middle, log_middle = 1.0 / np.mean(1.0 / table.temperature), np.log(table.rate).mean()
-    level = table.level
+    level, (centre, spread) = table.level, centres_and_spreads("hot_backbone")
 
     def coldness(temperature: np.ndarray) -> np.ndarray:
         return middle / temperature - 1.0
 
     def log_stress(scaled: np.ndarray, rate: np.ndarray, temperature: np.ndarray) -> np.ndarray:
-        log_scale, log_n, activation, offset, b = _CENTRE + _SPREAD * scaled
+        log_scale, log_n, activation, offset, b = centre + spread * scaled
         cold = coldness(temperature)
         power = (np.log(rate) - log_middle + activation * cold) / np.exp(log_n) + offset
         return level.mean() + log_scale + b * cold + log_asinh_exp(power)
 
-    return _fitted(Backbone(log_stress, np.zeros(len(_CENTRE)), coldness, shifts=True), table)
+    return _fitted(Backbone(log_stress, np.zeros(len(centre)), coldness, shifts=True), table)
 
 
 def _cold_backbone(table: ConditionTable) -> Backbone:
@@ -90,17 +82,17 @@ def _cold_backbone(table: ConditionTable) -> Backbone:
     The Arrhenius law cannot be this flat in rate, and rises like 1 / T towards the cold.
     """
     middle, log_middle = table.temperature.mean(), np.log(table.rate).mean()
-    level = table.level.mean()
+    level, (centre, spread) = table.level.mean(), centres_and_spreads("cold_backbone")
 
     def coldness(temperature: np.ndarray) -> np.ndarray:
         return 0.5 * (1.0 - temperature / middle)
 
     def log_stress(scaled: np.ndarray, rate: np.ndarray, temperature: np.ndarray) -> np.ndarray:
-        log_scale, m, b, k = _COLD_CENTRE + _COLD_SPREAD * scaled
+        log_scale, m, b, k = centre + spread * scaled
         cold = 1.0 - temperature / middle
         return level + log_scale + b * cold + (m - k * cold) * (np.log(rate) - log_middle)
 
-    unfitted = Backbone(log_stress, np.zeros(len(_COLD_CENTRE)), coldness, shifts=False)
+    unfitted = Backbone(log_stress, np.zeros(len(centre)), coldness, shifts=False)
     return _fitted(unfitted, table)
 
 
@@ -113,9 +105,8 @@ def law_backbone(table: ConditionTable, law: Law) -> Backbone:
 
     def log_stress(scaled: np.ndarray, rate: np.ndarray, temperature: np.ndarray) -> np.ndarray:
         stress = law.evaluate(table.strain, rate[:, None], temperature[:, None], threads=1).stress
-        tilt = 0.005 * scaled[1] * (np.log(rate) - log_middle) + 0.2 * scaled[2] * coldness(
-            temperature
-        )
-        return np.log(stress) @ table.weights + 0.1 * scaled[0] + tilt
+        shift, in_rate, in_temperature = centres_and_spreads("given_backbone")[1] * scaled
+        tilt = in_rate * (np.log(rate) - log_middle) + in_temperature * coldness(temperature)
+        return np.log(stress) @ table.weights + shift + tilt
 
     return Backbone(log_stress, np.zeros(3), coldness, shifts=False)

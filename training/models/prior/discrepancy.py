@@ -18,12 +18,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-LEVEL_SIZES = (0.25, 0.1, 0.05, 0.06, 0.03, 0.03)
-SHAPE_SIZES = (0.03, 0.03, 0.05, 0.03, 0.03, 0.02)
-# In coldness, in ln ṗ and in the backbone's ln σ.
-_RANGES = (0.15, 9.0, 1.5)
-# The priors of the sizes and ranges are log-normal, with these deviations.
-_LOG_SPREAD = np.array([1.0] * 6 + [0.5] * 3)
+from flowstress.training.models.prior.settings import centres_and_spreads
+
 _ROUNDS, _DRAWS, _MEMBERS = 3, 192, 24
 _MOST_FOR_WEIGHING = 64
 
@@ -54,19 +50,19 @@ class Discrepancy:
 
     @classmethod
     def fit(
-        cls, places: Places, values: np.ndarray, weights: np.ndarray, sizes: tuple[float, ...]
+        cls, places: Places, values: np.ndarray, weights: np.ndarray, table: str
     ) -> "Discrepancy":
-        """Draws the settings from their posterior by adaptive importance sampling."""
+        """Draws from the posterior of this table of settings, by adaptive importance sampling."""
         generator = np.random.default_rng(0)
         some = generator.permutation(len(values))[:_MOST_FOR_WEIGHING]
         moments = (values[some] * weights) @ values[some].T
-        centre = np.array([*sizes, *_RANGES])
+        centre, log_spread = centres_and_spreads(table)
         mean, spread = np.zeros(len(centre)), np.ones(len(centre))
         for _ in range(_ROUNDS):
             unit = generator.standard_normal((_DRAWS // 2, len(centre)))
             unit = np.vstack([unit, -unit])
             draws = mean + spread * unit
-            settings = centre * np.exp(_LOG_SPREAD * draws)
+            settings = centre * np.exp(log_spread * draws)
             evidence = _log_likelihood(settings, places.take(some), moments)
             evidence += 0.5 * np.sum(unit**2 - draws**2, axis=1)
             # Tempered, so that one lucky draw cannot narrow the next round to itself.

@@ -11,21 +11,11 @@ from flowstress.training.curves.curve import Curve, tested_box
 from flowstress.training.models.conditions import ConditionTable, likeness
 from flowstress.training.models.domain import domain_of, from_unit_cube, to_unit_cube
 from flowstress.training.models.prior.backbone import law_backbone, physical_backbone
-from flowstress.training.models.prior.discrepancy import (
-    LEVEL_SIZES,
-    SHAPE_SIZES,
-    Discrepancy,
-    Places,
-)
+from flowstress.training.models.prior.discrepancy import Discrepancy, Places
+from flowstress.training.models.prior.settings import SETTINGS
 
 _GRID = 41
-# Few enough that servo oscillation cannot be followed, and enough for a recrystallisation peak.
-_STRAIN_INTERVALS = 7
-# Beyond the tests, ln σ keeps at least this share of the backbone's slopes: about what is left of
-# a two-phase alloy's softening above its transus.
-_LEAST_SLOPE_SHARE = 0.4
-# The doubt in ∂ ln σ / ∂p past the end of a curve.
-_UNMEASURED_SLOPE = 0.3
+_SURFACE = SETTINGS["surface"]
 
 
 @dataclass(frozen=True)
@@ -75,23 +65,23 @@ def fit_prior(curves: Sequence[Curve], law: Law | None = None, domain: Box | Non
     )
 
     def explain(
-        values: np.ndarray, weights: np.ndarray, basis: np.ndarray, sizes: tuple[float, ...]
+        values: np.ndarray, weights: np.ndarray, basis: np.ndarray, settings: str
     ) -> tuple[np.ndarray, np.ndarray]:
         places, rows = Places(*coordinates, basis), np.arange(len(rate))
-        fitted = Discrepancy.fit(places.take(rows[:count]), values, weights, sizes)
+        fitted = Discrepancy.fit(places.take(rows[:count]), values, weights, settings)
         return fitted.predict(places.take(rows[count:]))
 
     centre = (simple - jacobian @ backbone.parameters)[:, None]
     level = table.level[:, None]
-    levels, level_variance = explain(level - centre[:count], np.ones(1), jacobian, LEVEL_SIZES)
+    levels, level_variance = explain(level - centre[:count], np.ones(1), jacobian, "level")
     basis = np.column_stack([np.ones_like(simple), 0.1 * (simple - simple[:count].mean())])
-    shapes, shape_variance = explain(table.log_stress - level, table.weights, basis, SHAPE_SIZES)
+    shapes, shape_variance = explain(table.log_stress - level, table.weights, basis, "shape")
 
     mean = _smoothed((centre[count:] + levels + shapes).T).reshape(-1, _GRID, _GRID)
     alike = likeness((centre[count:] + levels)[:, 0], table.level)
     unmeasured = alike @ table.unmeasured / alike.sum(axis=1, keepdims=True)
     variance = level_variance + shape_variance + table.repeat_variance
-    variance = (variance + (_UNMEASURED_SLOPE * unmeasured) ** 2).T.reshape(mean.shape)
+    variance = (variance + (_SURFACE["unmeasured_slope"] * unmeasured) ** 2).T.reshape(mean.shape)
     box = to_unit_cube(domain, *np.array([tested.strain, tested.rate, tested.temperature]))
     mean = _ordered_outwards(mean, simple[count:].reshape(1, _GRID, _GRID), box * (_GRID - 1))
     return Prior(domain, mean, np.sqrt(variance))
@@ -100,7 +90,7 @@ def fit_prior(curves: Sequence[Curve], law: Law | None = None, domain: Box | Non
 def _smoothed(values: np.ndarray) -> np.ndarray:
     """Least-squares cubic splines along the first dimension."""
     places = np.linspace(0.0, 1.0, len(values))
-    knots = np.pad(np.linspace(0.0, 1.0, _STRAIN_INTERVALS + 1), 3, mode="edge")
+    knots = np.pad(np.linspace(0.0, 1.0, _SURFACE["strain_intervals"] + 1), 3, mode="edge")
     basis = scipy.interpolate.BSpline.design_matrix(places, knots, 3).toarray()
     return basis @ (np.linalg.pinv(basis) @ values)
 
@@ -114,7 +104,7 @@ def _ordered_outwards(mean: np.ndarray, backbone: np.ndarray, box: np.ndarray) -
         steps = sign * np.moveaxis(np.diff(mean, axis=direction), direction, -1)
         physical = sign * np.moveaxis(np.diff(backbone, axis=direction), direction, -1)
         middles = np.arange(_GRID - 1) + 0.5
-        lack = np.maximum(_LEAST_SLOPE_SHARE * np.maximum(physical, 0.0) - steps, 0.0)
+        lack = np.maximum(_SURFACE["least_slope_share"] * np.maximum(physical, 0.0) - steps, 0.0)
         below, above = lack * (middles < box[0, direction]), lack * (middles > box[1, direction])
         change = np.cumsum(np.pad(below + above, ((0, 0), (0, 0), (1, 0))), axis=-1)
         mean = mean + sign * np.moveaxis(change - below.sum(axis=-1, keepdims=True), -1, direction)
