@@ -215,3 +215,41 @@ def test_a_noisy_rate_column_without_time_gives_the_set_rates(shared_lab, seed, 
         for t, rate, *rest in lab.rows(points)
     ]
     lab.check(lab.table(rows, [*lab.header, "test_id"]))
+
+
+@pytest.mark.parametrize("plan", [(0.01, 0.1) * 4, (0.01, 0.1) * 10])
+def test_the_steps_of_a_jump_test_are_no_loading_line(lab, plan):
+    rows = jump_test(lab, 900, plan, transient=0.003)
+    for row in rows:
+        row[3] *= 1.0 - 0.4 * np.exp(-row[2] / 0.08)
+    assert [curve.rate for curve in lab.load(table(lab, rows)).curves] == [0.01, 0.1]
+
+
+@pytest.mark.parametrize(
+    ("points", "pause", "clock"),
+    [
+        (200, np.linspace(0.9, 0.7, 6), True),
+        (200, 0.7 + 0.3 * np.exp(-np.linspace(0.0, 5.0, 300)), False),
+        (15, np.zeros(1), False),
+    ],
+    ids=["relaxes", "relaxes without a clock", "few points"],
+)
+def test_hits_with_little_to_show_for_the_pause(lab, points, pause, clock):
+    plastic = np.linspace(0.0, 0.2, points)
+    flow = lab.stress(plastic, 1.0, 900)
+    stress = np.tile(np.r_[flow, pause * flow[-1]], 3)
+    strain = np.concatenate([np.r_[plastic, [0.2] * len(pause)] + 0.201 * hit for hit in range(3)])
+    time = np.cumsum(np.tile(np.r_[[0.2 / points] * points, [1.0 / len(pause)] * len(pause)], 3))
+    rows = [["a", 900, *row, 1.0] for row in zip(strain, stress, time, strict=True)]
+    loaded = lab.load(table(lab, rows[: -len(pause)], [] if clock else ["time_s"]))
+    assert [hit.number for hit in loaded.later_hits] == [2, 3]
+    assert loaded.curves[0].strain[-1] == pytest.approx(0.2, abs=0.01)
+    assert lab.error(loaded.curves) < 0.01
+
+
+@pytest.mark.parametrize("points", range(56, 72, 3))
+def test_jumps_that_fall_between_few_rows(lab, points):
+    rows = jump_test(lab, 1000, (0.01, 0.1) * 4, points=70 * points)
+    curves = lab.load(table(lab, rows[:1] + rows[45::70], ["strain_rate"])).curves
+    assert [curve.rate for curve in curves] == [0.01, 0.1]
+    assert lab.error(curves) < 0.06

@@ -50,6 +50,9 @@ def _doubt_of_unit(test: Test) -> str | None:
         return f"the strain reaches {greatest:.3g}; {advice}"
     if (not unsaid and greatest > _SHORT_TEST) or len(strain) < 2:
         return None
+    if test.stretches:  # The steps of the later ones can line up like a loading line.
+        opening = test.stretches[0].rows[::step]
+        strain, stress = test.strain[opening], smooth(test.stress[opening])
     rows = deforming_rows(strain, stress, None)
     rising = slice(rows[stress[rows].argmax()] + 1)
     line = kinked_yield(strain[rising], stress[rising], _CLEAR_YIELD)

@@ -6,6 +6,9 @@ from flowstress.training.curves.stages import CONTACT, smooth
 
 # Between hits the stress is under this share of that before and after, even if it only relaxes.
 _TROUGH = 0.6
+# Where the ram is seen to wait, a short relaxation to this share is enough. A lost
+# signal also returns above it at once.
+_RELAXED = 0.85
 # A ram that waits adds less strain than this; a slow stretch of a jump test adds more.
 _STALL = 0.004
 # A hit has at least this strain and this many rows under load. Less is the seating of a specimen.
@@ -37,13 +40,15 @@ def split_hits(strain: np.ndarray, stress: np.ndarray, time: np.ndarray | None) 
     around = np.minimum(np.maximum.accumulate(steady), np.maximum.accumulate(steady[::-1])[::-1])
     least = _LEAST_LOAD * steady.max()
     low = (stress < _TROUGH * around) & (around > least)
-    troughs = np.flatnonzero(np.diff(low, prepend=False, append=False)).reshape(-1, 2)
-    troughs = troughs[(troughs[:, 0] > 0) & (troughs[:, 1] < len(rows))]
     starts = [
         start
-        for first, end in troughs
+        for first, end in _runs(low)
         if (start := _reloading(strain, stress, time, first, end, around[first]))
     ]
+    if not starts:
+        relaxed = (stress < _RELAXED * around) & (around > least)
+        # Without a clock, the rows count the time.
+        starts = _after_waits(strain, stress, rows if time is None else time, relaxed)
     cuts = [0]
     for start, end in zip(starts, [*starts[1:], len(rows)], strict=False):
         # The later part is the shorter to look at, where a noisy record has many troughs.
@@ -51,6 +56,37 @@ def split_hits(strain: np.ndarray, stress: np.ndarray, time: np.ndarray | None) 
         if all(_is_hit(strain[side], steady[side] > least, low[side]) for side in sides):
             cuts.append(start)
     return np.split(order, cuts[1:]) if len(cuts) > 1 else [rows]
+
+
+def _runs(marked: np.ndarray) -> np.ndarray:
+    """The first row and the end of each run of marked rows that lies inside the record."""
+    runs = np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2)
+    return runs[(runs[:, 0] > 0) & (runs[:, 1] < len(marked))]
+
+
+def _after_waits(
+    strain: np.ndarray, stress: np.ndarray, time: np.ndarray, relaxed: np.ndarray
+) -> list[int]:
+    """The rows at which the ram moves on, after standing for as long as the shortest hit takes."""
+    starts: list[int] = []
+    if not relaxed.any():
+        return starts
+    reached = np.maximum.accumulate(smooth(strain))
+    for first, end in _runs(relaxed):
+        stood = reached[first - 1]
+        before, arrives, leaves = np.searchsorted(
+            reached, [stood - _STALL - _LEAST_STRAIN, stood - _STALL, stood + _STALL]
+        )
+        if not before < arrives < leaves < len(time) - _LEAST_ROWS:
+            continue
+        # The faster side would make a slow stretch of a jump test look like a wait.
+        after = min(np.searchsorted(reached, reached[leaves] + _LEAST_STRAIN), len(time) - 1)
+        sides = ((max(min(before, arrives - 2), 0), arrives - 1), (leaves, after))
+        pace = max((time[b] - time[a]) / max(reached[b] - reached[a], 1e-12) for a, b in sides)
+        lost = time[leaves] - time[arrives] - pace * (reached[leaves] - reached[arrives])
+        if lost > pace * _LEAST_STRAIN > 0.0:
+            starts.append(first + int(stress[first : min(end, leaves + 1)].argmin()))
+    return starts
 
 
 def _reloading(
@@ -77,7 +113,10 @@ def _reloading(
     reloads = trough.min() < CONTACT * level and len(rises) > _RELOADING_ROWS
     # A very slow stretch of a jump test is a deep trough too, but it flows under some load.
     reloads &= advance < _LEAST_STRAIN or trough.min() < _NO_LOAD * level
-    return start if paused or springs_back or (reloads and rises.mean() > 0.75) else None
+    # With few points to a hit, or much noise, reloading shows only in where it leads.
+    softened = stalls and trough.min() < _NO_LOAD * level and stress[end] < _RELAXED * level
+    between_hits = paused or springs_back or softened or (reloads and rises.mean() > 0.75)
+    return start if between_hits else None
 
 
 def _is_hit(strain: np.ndarray, under_load: np.ndarray, low: np.ndarray) -> bool:

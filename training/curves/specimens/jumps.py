@@ -121,7 +121,9 @@ def _measured_stretches(
     found: list[tuple[int, int]] = []
     for first, end in pairwise(edges):
         third, length = max((end - first) // 3, 1), strain[marks[end]] - strain[marks[first]]
-        drift = abs(np.median(logs[first : first + third]) - np.median(logs[end - third : end]))
+        # A median of two cannot ignore the step that holds the jump.
+        level = logs[first + 1 : end - 1] if third == 2 else logs[first:end]
+        drift = abs(np.median(level[:third]) - np.median(level[-third:]))
         if length < _LEAST_STRAIN or drift > _LEVEL + length + 2.0 * _error(noise, third):
             continue
         if found and abs(np.median(logs[slice(*found[-1])]) - np.median(logs[first:end])) < max(
