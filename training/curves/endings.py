@@ -19,6 +19,8 @@ _YIELD_DROP = 0.04
 # Recrystallisation needs this much strain for the middle 80% of its fall, and leaves this share
 # of the stress. The flow after it changes by less than the third share, over the last strain.
 _FASTEST_SOFTENING, _LEAST_LEFT, _STEADY, _STEADY_STRAIN = 0.02, 0.4, 0.1, 0.1
+# Softening is over within one of these strains: the first serves short tests.
+_SETTLING = (0.09, 0.18)
 # The ram brakes in the last part of a test; the trend is taken from the part before it.
 _TREND_FROM, _TAIL_FROM = 0.6, 0.85
 # A tail falls by more than this share of the stress, and this many times a bar's waves.
@@ -75,14 +77,15 @@ def start_of_crack(strain: np.ndarray, stress: np.ndarray, drops: str | None) ->
     for first in starts:
         near = (centres > centres[first] - _COLLAPSE_STRAIN) & (centres <= centres[ahead[first]])
         top = np.flatnonzero(near)[(medians + medians[first] * centres)[near].argmax()]
-        if drops == "cracks" or not _flows_on(centres[top:], medians[top:], drops == "flow"):
+        softens = (_flows_on(centres[top:], medians[top:], s, drops == "flow") for s in _SETTLING)
+        if drops == "cracks" or not any(softens):
             return float(centres[top])
     return np.inf
 
 
-def _flows_on(strain: np.ndarray, stress: np.ndarray, said: bool) -> bool:
+def _flows_on(strain: np.ndarray, stress: np.ndarray, settling: float, said: bool) -> bool:
     """Whether the fall with which this curve starts is softening, with steady flow after it."""
-    settled = strain[0] + 3.0 * _COLLAPSE_STRAIN
+    settled = strain[0] + settling
     after = np.interp(np.linspace(settled, settled + _STEADY_STRAIN, 16), strain, stress)
     left = np.median(after)
     if said:

@@ -36,6 +36,8 @@ _USUAL_LOADING = 0.02
 _STILL_LOADING = 0.6
 # A stretch is bowed if its upper half takes this many times the strain of its lower half.
 _BOWED = 1.4
+# After a true yield point, the next step keeps less than this share of the slope.
+_STILL_STEEP = 0.2
 # The later hardening, as a share of a stretch's slope, from which that stretch was flow too. The
 # less the stretch is like a loading line, the less it takes.
 _FLOW_IF_BOWED, _FLOW_IF_SOFT, _FLOW_IF_STEEP = 0.03, 0.08, 0.25
@@ -105,6 +107,9 @@ def find_yield(strain: np.ndarray, stress: np.ndarray, rings: bool = False) -> Y
         return Yield(first + int(rising[0] < _STILL_LOADING * rising[1]))
     hardening = compliance * _later_slope(strain[first:], steady[first:], knee)
     bowed = marks[15] - marks[8] > _BOWED * (marks[7] - marks[0])
+    if len(rising) > 2 and stresses[-1] < 1.1 * rising[1]:
+        # The line is hardly more than one step, whose bow only the next step can show.
+        bowed |= compliance * (rising[2] - rising[1]) > _STILL_STEEP * np.diff(rising_strain)[1]
     soft = compliance > 1.0 / _SOFT_SLOPE
     if hardening > (_FLOW_IF_BOWED if bowed else _FLOW_IF_SOFT if soft else _FLOW_IF_STEEP):
         # That was no loading line either: an annealed metal yields far below it.

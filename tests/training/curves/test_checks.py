@@ -334,3 +334,51 @@ def test_hot_tension_flows_on_past_its_greatest_force(lab, softening, neck):
     for curve, level in zip(loaded.curves, levels.values(), strict=True):
         assert curve.strain[-1] > 0.35
         assert curve.stress == pytest.approx(level * (1.0 - softening * curve.strain), rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("rates", "softening"), [((0.001, 0.1, 1.0, 10.0), 1.0), ((0.1, 1.0, 10.0), 0.5)]
+)
+def test_cold_compression_that_heats_and_softens_is_not_taken_for_tension(lab, rates, softening):
+    def hardening(rate):
+        return lambda p: (900.0 + 600.0 * p**0.4) * (1.0 - softening * p * (rate > 0.01))
+
+    curves = {(20, rate): cold_record((20, rate), 1e5, hardening=hardening(rate)) for rate in rates}
+    for curve in lab.load(lab.table(rows_of(curves))).curves:
+        assert curve.strain[-1] > 0.58
+        assert cold_error([curve], hardening=hardening(curve.rate)) < 0.015
+
+
+def test_a_short_neck_after_a_long_stretch_is_asked_about(lab):
+    law, neck, curves = {"hardening": lambda p: 280.0 + 1300.0 * p**0.8}, np.linspace(0, 1, 40), {}
+    for key in COLD:
+        strain, stress = through_machine(*cold_record(key, 2e5, 0.55, **law), np.inf, 1.0)
+        curves[key] = (
+            np.r_[strain, strain[-1] + 0.08 * neck],
+            np.r_[stress, stress[-1] * (1.0 - 0.2 * neck**2)],
+        )
+    loaded = answered(lab, lab.table(rows_of(curves)), "--loading tension --measures engineering")
+    assert cold_error(loaded.curves, **law) < 0.015
+
+
+def test_the_hottest_curve_of_one_rate_is_checked_too(lab):
+    rows = scaled([row for row in lab.rows() if row[1] == 1.0], 1 / 6.895, lambda t, _: t == 1100)
+    assert [test.label for test, _ in lab.load(lab.table(rows)).left_out] == ["1100 °C, 1 /s"]
+
+
+def test_deep_softening_that_settles_slowly_is_no_crack(lab):
+    plastic = np.linspace(0.0, 0.7, 400)
+    stress = 100.0 - 58.0 * (1.0 - np.exp(-(((plastic - 0.05).clip(min=0.0) / 0.068) ** 2)))
+    (curve,) = lab.load(
+        lab.table(rows_of({(1000, 0.01): lab.with_loading(plastic, stress)}))
+    ).curves
+    assert curve.stress_at(0.6) == pytest.approx(42.0, rel=0.01)
+
+
+@pytest.mark.parametrize("points", [30, 40, 50, 60, 80, 120])
+def test_an_annealed_metals_first_step_is_no_loading_line(lab, points):
+    law = {"hardening": lambda plastic: 450.0 * (plastic + 0.003) ** 0.4}
+    strain = np.linspace(0.0, 0.5, points)
+    stress = np.interp(strain, *cold_record(COLD[0], 1.2e5, points=3000, **law))
+    curves = lab.load(lab.table(rows_of({COLD[0]: (strain, stress)}))).curves
+    assert cold_error(curves, start=0.04, **law) < 0.03

@@ -11,6 +11,8 @@ from flowstress.training.curves.curve import LATEST_SETTLED, Curve, in_series
 
 # Past the last test, a trend may steepen this many times, and by this much in all.
 _STEEPENING, _SLACK = 3.0, 0.2
+# Over a step in ln T under the first, even a transformation takes no more off than the second.
+_SMALL_STEP, _TRANSFORMATION = 0.1, 0.5
 # Only a superplastic metal, as its other rates show, passes this d ln σ / d ln(rate).
 _GREATEST_SENSITIVITY = 0.5
 # A miss that only two ways of foretelling show counts for this share: both may share a cause.
@@ -166,8 +168,10 @@ class Neighbours:
             return between, (miss, 0.0 if axis else _bend(max(change, abs(other - miss))))
         if axis:
             most = max(most, change + _SLACK)
-        elif sign > 0.0:  # Towards melting, though, the stress may fall as fast as it likes.
+        elif sign > 0.0:
             most = _STEEPENING * change + _SLACK
+        elif steps[0] < _SMALL_STEP:  # A long step towards melting may take any share of it.
+            most = _STEEPENING * change + _SLACK + _TRANSFORMATION
         return sign * _beyond(sign * gap, 0.0, most), (miss, 0.0 if axis else _bend(change))
 
     def _off_plane(self, cell: _Cell, own: np.ndarray) -> float:

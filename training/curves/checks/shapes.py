@@ -12,6 +12,10 @@ from flowstress.training.curves.notes import counted, some
 # A neck takes at least these shares of a test's strain and of its stress; a braking ram takes
 # less strain.
 _NECK_STRAIN, _NECK_FALL = 0.1, 0.04
+# However long a test is, a fall over this strain is too long for braking.
+_LONG_FALL = 0.05
+# From this rate (1/s) on, a specimen keeps enough of its heat to soften, even a cold one.
+_HEATING_RATE = 0.05
 # Each third of a neck's fall is this many times the one before. Softening levels off instead.
 _STEEPENING = 1.3
 # In ln σ per unit strain, at a test's end. Hot metal softens more slowly than the first, at which
@@ -30,7 +34,10 @@ def check_loading(curves: list[Curve]) -> None:
     unsaid = [curve for curve in curves if "loading" in curve.test.assumed]
     falling = [c.test for c in slow if _necks(c) or (c.test.converted and _ends_falling(c))]
     necked = [test for test in falling if "loading" in test.assumed]
-    if necked and 2 * len(necked) >= len(unsaid):
+    # A neck forms at every rate, so cold, slow tests without one show that the falls are heating.
+    unheated = {id(c.test) for c in unsaid if _stays_cold(c)}
+    heating = bool(unheated) and not any(id(test) in unheated for test in necked)
+    if necked and 2 * len(necked) >= len(unsaid) and not heating:
         measures = "measures" in necked[0].assumed
         raise FlowstressError(
             f"{necked[0].source}: {counted(len(necked), 'curve')} of {len(unsaid)} end falling, as "
@@ -66,8 +73,12 @@ def _necks(curve: Curve) -> bool:
     return bool(_ends_falling(curve) and (steepening or curve.temperature < WARM))
 
 
+def _stays_cold(curve: Curve) -> bool:
+    return curve.temperature < WARM and curve.rate < _HEATING_RATE
+
+
 def _ends_falling(curve: Curve) -> bool:
-    return -_last_slope(curve) > (_COLD_FALL if curve.temperature < WARM else _HOT_FALL)
+    return -_last_slope(curve) > (_COLD_FALL if _stays_cold(curve) else _HOT_FALL)
 
 
 def _ends_level(curve: Curve) -> bool:
@@ -83,10 +94,12 @@ def _last_slope(curve: Curve) -> float:
 
 def _record_falls_on(curve: Curve) -> bool:
     """Whether the record loses stress over a long strain, while it still carries most of it."""
-    strain, stress, peak = curve.recorded_strain, curve.test.stress, curve.stress.max()
+    strain, stress = curve.recorded_strain, curve.test.stress
+    # Heating explains the gentle fall that cleaning has kept.
+    peak = curve.stress.max() if _stays_cold(curve) else curve.stress[-1]
     strong, carrying = (strain[stress > share * peak].max(initial=0.0) for share in (0.99, 0.7))
     late = stress[(strain <= carrying) & (strain >= 0.5 * (strong + carrying))]
-    long = len(late) > 0 and carrying - strong > _NECK_STRAIN * carrying
+    long = len(late) > 0 and carrying - strong > min(_NECK_STRAIN * carrying, _LONG_FALL)
     return bool(long and np.median(late) < (1.0 - _NECK_FALL) * peak)
 
 
