@@ -22,7 +22,6 @@ dependencies:
   - onnx
   - matplotlib-base
   - jinja2
-  - orjson
   - pint>=0.24.4
   - tqdm
   - threadpoolctl

@@ -3,19 +3,19 @@
 import contextlib
 import re
 import sys
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import orjson
 
 from flowstress.plugin import FlowstressError, Law
 from flowstress.plugin.files import MEGABYTE, PathLike, decode
 from flowstress.plugin.tables.cells import csv_cell, decimal_marks, to_text
 from flowstress.plugin.tables.headers import Headers
+from flowstress.plugin.tables.lines import Lines
 from flowstress.plugin.tables.opening import FILE_LIMIT, read_sheets, sheet_of_text
 from flowstress.plugin.tables.sheet import Sheet
 from flowstress.plugin.tables.table import Header, Table
@@ -29,6 +29,8 @@ _OUTPUTS = (
 )
 _BAND = ("stress_low_MPa", "stress_high_MPa")
 _ROWS_AT_ONCE = 500
+# A cell that is echoed as it stands: no spreadsheet takes it for a formula.
+_PLAIN = r"[0-9][0-9.eE+-]*+"
 _NOT_PLAIN = re.compile(r"[^0-9.eE+-]")
 
 
@@ -52,16 +54,13 @@ class Prediction:
         yield ",".join([*names, *self.results]) + "\n"
         marks = decimal_marks(cell for i in table.rows[:1000] for cell in table.sheet.rows[i])
         mark = "," if marks == {","} else "."
-        results = np.column_stack(list(self.results.values()))
-        for start in range(0, len(results), _ROWS_AT_ONCE):
+        results = np.array(list(self.results.values()))
+        line = "%s" + ",%.17g" * len(results) + "\n"  # Seventeen digits read back exactly.
+        for start in range(0, len(table.rows), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
-            rows = [table.sheet.rows[i] for i in table.rows[part]]
-            columns = [*zip_longest(*rows, fillvalue=""), *[[""] * len(rows)] * width][:width]
-            echoed = [_echo(cells, i in inputs, mark) for i, cells in enumerate(columns)]
-            # The shortest text that reads back exactly, ten times as fast as Python writes it.
-            text = orjson.dumps(results[part], option=orjson.OPT_SERIALIZE_NUMPY).decode()
-            lines = zip(*echoed, text[2:-2].split("],["), strict=True)
-            yield "\n".join(map(",".join, lines)) + "\n"
+            echoed = _echo(table.sheet, table.rows[part], width, mark)
+            rows = zip(echoed, *results[:, part].tolist(), strict=True)
+            yield "".join(line % row for row in rows)
 
     def _echoed_name(self, name: str) -> str:
         if name.lower() == "stress_mpa":
@@ -129,10 +128,21 @@ def _standard_input(headers: Headers, encoding: str | None) -> Sheet:
     return sheet_of_text(Path("standard input"), decode(content, encoding), headers.count_known)
 
 
-def _echo(cells: Sequence[Any], known_numbers: bool, decimal_mark: str) -> Sequence[str]:
+def _echo(sheet: Sheet, rows: list[int], width: int, decimal_mark: str) -> Iterable[str]:
+    """The first `width` cells of these rows, as lines of CSV."""
+    if isinstance(sheet.rows, Lines) and sheet.separator == ",":
+        lines = [sheet.rows.lines[i] for i in rows]
+        if re.fullmatch(rf"(?:(?:{_PLAIN},){{{width - 1}}}{_PLAIN}\n)*+", "\n".join([*lines, ""])):
+            return lines
+    cells = [sheet.rows[i] for i in rows]
+    columns = [*zip_longest(*cells, fillvalue=""), *[[""] * len(rows)] * width][:width]
+    return map(",".join, zip(*(_csv_cells(c, decimal_mark) for c in columns), strict=True))
+
+
+def _csv_cells(cells: Sequence[Any], decimal_mark: str) -> Sequence[str]:
     with contextlib.suppress(TypeError, ValueError):
         plain = decimal_mark == "." and not _NOT_PLAIN.search("".join(cells))
-        if plain and (known_numbers or list(map(float, cells))):
+        if plain and list(map(float, cells)):
             return cells
     texts = {cell: csv_cell(to_text(cell), decimal_mark) for cell in set(cells)}
     return [texts[cell] for cell in cells]
