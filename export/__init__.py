@@ -1,7 +1,8 @@
 """Write a law for ONNX Runtime or another solver, and check what was written against the core.
 
-A target is a module with `SUFFIX`, the `OPTIONS` that it takes, `build(job) -> Product` and
-`check(job, scratch folder) -> list[Comparison]`.
+A target is a module with `SUFFIX`, the `OPTIONS` that it takes, and `build(job) -> Product`. To be
+checked, it has `check(job, scratch folder) -> list[Comparison]`, or, if it is a stress update,
+just `load(job, scratch folder) -> Material`.
 """
 
 import importlib
@@ -13,6 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from flowstress.export.checks.comparison import Comparison
+from flowstress.export.checks.update import compare_update
 from flowstress.export.common.job import SHARED_OPTIONS, Job
 from flowstress.export.common.units import Units
 from flowstress.plugin import FlowstressError, Law, load_properties
@@ -74,7 +76,9 @@ def check(law: Law | PathLike, target: str, path: PathLike, **options: Any) -> l
     if not job.path.is_file():
         raise FlowstressError(f"{job.path}: no such file")
     with tempfile.TemporaryDirectory() as folder:
-        return module.check(job, Path(folder))
+        if hasattr(module, "check"):
+            return module.check(job, Path(folder))
+        return compare_update(job, module.load(job, Path(folder)))
 
 
 def prepare(
@@ -99,6 +103,7 @@ def prepare(
     system = given.pop("units", "mm-MPa-s")
     # A solver that fixes its temperature scale names it for each of its unit systems.
     scale = given.pop("temperature_scale", getattr(module, "SCALES", {}).get(system, "K"))
+    given.setdefault("tolerance", getattr(module, "TOLERANCE", Job.tolerance))
     file = Path(path)
     if file.is_dir() or str(path).endswith(("/", os.sep)) or not (file.suffix or file.exists()):
         file /= target.replace("-", "_") + module.SUFFIX

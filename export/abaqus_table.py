@@ -7,7 +7,6 @@ from flowstress.export.common.check_case import check_case
 from flowstress.export.common.job import Job, Product
 from flowstress.export.tables import extent, plastic_card
 from flowstress.export.tables.johnson_cook import card_values
-from flowstress.export.tables.refinement import refine
 from flowstress.export.tables.table import Rates
 
 SUFFIX = ".inp"
@@ -25,12 +24,10 @@ def build(job: Job) -> Product:
         return plastic_card.write(
             job, check_case(job), [_DIFFERENCES], johnson_cook=card_values(job)
         )
-    tolerance = job.tolerance or extent.TOLERANCE
-    table, error = refine(job.law, extent.seed_axes(job), _RULES, tolerance)
-    remarks = extent.describe(job, table.axes, tolerance, error)
-    values = {"table": table.in_units(job.units), "resampling": tolerance}
+    table, error, remarks = extent.tabulate(job, _RULES)
+    values = {"table": table.in_units(job.units), "resampling": job.tolerance}
     return plastic_card.write(job, check_case(job, error), remarks, **values)
 
 
 def check(job: Job, folder: Path) -> list[Comparison]:
-    return plastic_card.check(job, _RULES, job.tolerance or extent.TOLERANCE)
+    return plastic_card.check(job, _RULES)

@@ -2,10 +2,8 @@
 
 from pathlib import Path
 
-from flowstress.export.checks.comparison import Comparison
 from flowstress.export.checks.programs import fortran_driver
 from flowstress.export.checks.protocol import Convention, Material
-from flowstress.export.checks.update import compare_update
 from flowstress.export.common.abaqus import user_subroutine
 from flowstress.export.common.job import Job, Product
 
@@ -22,7 +20,3 @@ def build(job: Job) -> Product:
 def load(job: Job, folder: Path) -> Material:
     driver = fortran_driver(job, folder)
     return Material(_CONVENTION, driver.step, driver.evaluate)
-
-
-def check(job: Job, folder: Path) -> list[Comparison]:
-    return compare_update(job, load(job, folder))

@@ -2,10 +2,8 @@
 
 from pathlib import Path
 
-from flowstress.export.checks.comparison import Comparison
 from flowstress.export.checks.programs import fortran_driver
 from flowstress.export.checks.protocol import Convention, Material
-from flowstress.export.checks.update import compare_update
 from flowstress.export.common.check_case import check_case
 from flowstress.export.common.job import Job, Product
 from flowstress.export.common.notes import notes, typical_conditions
@@ -32,7 +30,3 @@ def build(job: Job) -> Product:
 def load(job: Job, folder: Path) -> Material:
     driver = fortran_driver(job, folder)
     return Material(_CONVENTION, driver.step, driver.evaluate)
-
-
-def check(job: Job, folder: Path) -> list[Comparison]:
-    return compare_update(job, load(job, folder))

@@ -11,6 +11,7 @@ from flowstress.export.checks.update import compare_update
 from flowstress.export.common.job import Job, Product
 from flowstress.export.common.notes import notes, shear_example
 from flowstress.export.common.source import c_source
+from flowstress.plugin.advice import option
 
 SUFFIX = ".c"
 OPTIONS = ("name",)
@@ -21,7 +22,8 @@ def build(job: Job) -> Product:
     if job.is_elastic:
         return Product(source, notes(job, [], example=shear_example(job)))
     remarks = [
-        "The law has no elastic constants, so there is no stress update; --material adds it."
+        "The law has no elastic constants, so there is no stress update; "
+        f"{option('material')} adds it."
     ]
     return Product(source, notes(job, remarks, example=None), remarks)
 

@@ -4,17 +4,17 @@ from pathlib import Path
 
 from flowstress.export.checks.comparison import Comparison
 from flowstress.export.common.check_case import check_case
-from flowstress.export.common.job import ROOM_TEMPERATURE, Job, Product
+from flowstress.export.common.job import Job, Product
 from flowstress.export.tables import extent, plastic_card
 from flowstress.export.tables.johnson_cook import card_values, constant_elasticity
-from flowstress.export.tables.refinement import refine
 from flowstress.export.tables.table import Rates
 from flowstress.plugin import FlowstressError
+from flowstress.plugin.advice import option
 
 SUFFIX = ".inp"
 OPTIONS = ("name", "tabulate", *extent.OPTIONS)
 # A table with two axes is small enough to be finer than the others.
-_TOLERANCE = 0.0025
+TOLERANCE = 0.0025
 _MOST_STRAINS = 200
 _DIFFERENCES = [
     "This needs CalculiX 2.23 or later: 2.20 only warns, and gives a wrong stress.",
@@ -26,30 +26,27 @@ _DIFFERENCES = [
 def build(job: Job) -> Product:
     if extent.wants_johnson_cook_card(job):
         return _johnson_cook(job)
-    seeds = extent.seed_axes(job)
-    if len(seeds[1]) > 1:
+    if len(extent.seed_axes(job)[1]) > 1:
         raise FlowstressError(
             "a CalculiX table has no rate axis, and this law depends on rate; take one rate with "
-            "--at-rate, or export to abaqus-umat or mfront, which hold the whole law"
+            f"{option('at_rate')}, or export to abaqus-umat or mfront, which hold the whole law"
         )
-    tolerance = job.tolerance or _TOLERANCE
-    table, error = refine(job.law, seeds, [Rates.LINEAR], tolerance)
+    table, error, remarks = extent.tabulate(job, [Rates.LINEAR])
     if len(table.axes[0]) > _MOST_STRAINS:
         raise FlowstressError(
             f"CalculiX blurs a curve of more than {_MOST_STRAINS} points, and this one needs "
-            f"{len(table.axes[0])}; loosen --tolerance"
+            f"{len(table.axes[0])}; loosen {option('tolerance')}"
         )
-    remarks = extent.describe(job, table.axes, tolerance, error)
     return plastic_card.write(job, check_case(job, error), remarks, table=table.in_units(job.units))
 
 
 def check(job: Job, folder: Path) -> list[Comparison]:
-    return plastic_card.check(job, [Rates.LINEAR], job.tolerance or _TOLERANCE)
+    return plastic_card.check(job, [Rates.LINEAR])
 
 
 def _johnson_cook(job: Job) -> Product:
     # CalculiX keeps these constants in the first row of *ELASTIC, so there must be no second.
-    kelvin, elastic = job.flow.get("reference_temperature", ROOM_TEMPERATURE), None
+    kelvin, elastic = job.reference_temperature, None
     if job.is_elastic:
         elastic = job.property_at("young", kelvin), job.property_at("poisson", kelvin)
     material = f"JOHNSONCOOK_{job.name.upper()}"
@@ -62,7 +59,7 @@ def _johnson_cook(job: Job) -> Product:
     if card["C"] > 0.0 and card["reference_rate"] < 1.0:
         remarks.append(
             "With a reference rate below 1, CalculiX's own iteration can fail on very short "
-            "increments. If it does, lengthen them, or take a table with --at-rate."
+            f"increments. If it does, lengthen them, or take a table with {option('at_rate')}."
         )
     values = {"johnson_cook": card, "elastic": elastic, "material": material}
     return plastic_card.write(job, check_case(job), remarks, **values)

@@ -9,7 +9,6 @@ from flowstress.export.checks.tables import compare_table, reading
 from flowstress.export.common.job import Job, Product
 from flowstress.export.common.notes import notes
 from flowstress.export.tables import extent
-from flowstress.export.tables.refinement import refine
 from flowstress.export.tables.table import Rates, Table
 
 SUFFIX = ".csv"
@@ -17,8 +16,8 @@ OPTIONS = extent.OPTIONS
 
 
 def build(job: Job) -> Product:
-    units, tolerance = job.units, job.tolerance or extent.TOLERANCE
-    table, error = refine(job.law, extent.seed_axes(job), tuple(Rates), tolerance)
+    table, _, remarks = extent.tabulate(job, tuple(Rates))
+    units = job.units
     converted = table.in_units(units)
     columns = [
         grid.T.ravel() for grid in np.broadcast_arrays(*np.ix_(*converted.axes), converted.stress)
@@ -31,7 +30,6 @@ def build(job: Job) -> Product:
     lines += [
         f"{T:.10g},{r:.10g},{p:.10g},{s:.7g}\n" for p, r, T, s in np.transpose(columns).tolist()
     ]
-    remarks = extent.describe(job, table.axes, tolerance, error)
     return Product("".join(lines), notes(job, remarks), remarks)
 
 
@@ -39,5 +37,4 @@ def check(job: Job, folder: Path) -> list[Comparison]:
     with reading(job) as lines:
         rows = np.loadtxt(lines[1:], delimiter=",", usecols=(2, 1, 0, 3), ndmin=2)
         table = Table.from_rows(rows, job.units)
-        readers = [table.reader(rule) for rule in Rates]
-        return compare_table(job, readers, table.axes, job.tolerance or extent.TOLERANCE)
+        return compare_table(job, [table.reader(rule) for rule in Rates], table.axes)

@@ -10,7 +10,6 @@ from flowstress.export.common.job import Job, Product
 from flowstress.export.common.notes import notes
 from flowstress.export.common.text import in_rows, render
 from flowstress.export.tables import extent
-from flowstress.export.tables.refinement import refine
 from flowstress.export.tables.table import Rates, Table
 from flowstress.plugin import FlowstressError
 
@@ -24,9 +23,7 @@ def build(job: Job) -> Product:
     units = job.units
     if units.scale.name != f"deg{SCALES.get(units.name)}":
         raise FlowstressError("DEFORM works only in mm-MPa-s with the scale C, or in-ksi-s with F")
-    tolerance = job.tolerance or extent.TOLERANCE
-    table, error = refine(job.law, extent.seed_axes(job), [Rates.LINEAR], tolerance)
-    remarks = extent.describe(job, table.axes, tolerance, error)
+    table, _, remarks = extent.tabulate(job, [Rates.LINEAR])
     converted = _held_beyond(table).in_units(units)
     blocks = [[f"{x:.9E}" for x in axis] for axis in converted.axes]
     blocks.append([f"{x:.9E}" for x in converted.stress.T.ravel().tolist()])
@@ -52,8 +49,7 @@ def check(job: Job, folder: Path) -> list[Comparison]:
         units = job.units
         axes = (strains, rates / units.system.time, units.kelvin(temperatures))
         table = Table(axes, stress.reshape(counts[::-1]).T * units.system.stress)
-        tolerance = job.tolerance or extent.TOLERANCE
-        return compare_table(job, [table.reader(Rates.LINEAR)], axes, tolerance)
+        return compare_table(job, [table.reader(Rates.LINEAR)], axes)
 
 
 def _held_beyond(table: Table) -> Table:

@@ -8,7 +8,7 @@ import numpy as np
 from flowstress.export.checks.comparison import Comparison
 from flowstress.export.checks.tables import compare_johnson_cook, compare_table, reading
 from flowstress.export.common.check_case import check_case
-from flowstress.export.common.job import ROOM_TEMPERATURE, Job, Product
+from flowstress.export.common.job import Job, Product
 from flowstress.export.common.notes import notes
 from flowstress.export.common.text import render
 from flowstress.export.tables import dyna_keywords, extent
@@ -18,6 +18,8 @@ from flowstress.export.tables.refinement import refine
 from flowstress.export.tables.specific_heat import best_specific_heat
 from flowstress.export.tables.table import Axes, Rates, Table, largest_error
 from flowstress.plugin import FlowstressError
+from flowstress.plugin.advice import option
+from flowstress.plugin.units import ROOM_TEMPERATURE
 
 SUFFIX = ".k"
 OPTIONS = ("heat_fraction", "tabulate", "table_3d", *extent.OPTIONS)
@@ -36,12 +38,12 @@ def build(job: Job) -> Product:
         job.require("specific_heat")
         _require_separable(job, seeds)
     rules = tuple(Rates) if material == 106 else (Rates.LOGARITHMIC,)
-    tolerance = job.tolerance or extent.TOLERANCE
-    table, _ = refine(job.law, seeds, rules, _GRID_SHARE * tolerance)
-    points, error = _resampling(job, table, rules, tolerance)
-    remarks = extent.describe(job, table.axes, tolerance, error)
+    table, _ = refine(job.law, seeds, rules, _GRID_SHARE * job.tolerance)
+    points, error = _resampling(job, table, rules)
+    remarks = extent.describe(job, table.axes, error)
 
-    kelvin = _start(job, seeds[2])
+    # The card's room temperature: where a run without a thermal solver starts.
+    kelvin = float(np.clip(ROOM_TEMPERATURE, seeds[2][0], seeds[2][-1]))
     thermal: dict[str, float] = {}
     definitions, converted = Definitions(points), table.in_units(job.units)
     if material == 106:
@@ -58,7 +60,7 @@ def build(job: Job) -> Product:
         thermal = _heating(job, kelvin, remarks)
         remarks.append(
             "Do not edit TR: the rate table holds at that temperature. To start hotter, export "
-            "with a --temperature-range that begins there."
+            f"with a {option('temperature_range')} that begins there."
         )
         if len(job.law.properties["poisson"].values) > 1:
             remarks.append("Poisson's ratio is the one at TR.")
@@ -80,11 +82,11 @@ def check(job: Job, folder: Path) -> list[Comparison]:
         if constants := deck.johnson_cook():
             return compare_johnson_cook(job, constants)
         readers, axes = deck.readers()
-        return compare_table(job, readers, axes, job.tolerance or extent.TOLERANCE)
+        return compare_table(job, readers, axes)
 
 
 def _johnson_cook(job: Job) -> Product:
-    kelvin = job.flow.get("reference_temperature", ROOM_TEMPERATURE)
+    kelvin = job.reference_temperature
     remarks = constant_elasticity(job, kelvin)
     remarks.append("LS-DYNA does not round p^n off below p = 1e-6, as we do.")
     thermal: dict[str, float] = {}
@@ -104,11 +106,7 @@ def _johnson_cook(job: Job) -> Product:
 def _write(
     job: Job, material: int, kelvin: float, remarks: list[str], error: float, **values: Any
 ) -> Product:
-    names = [
-        name
-        for name in ("young", "poisson", "density", "specific_heat")
-        if name in job.law.properties
-    ]
+    names = job.law.properties.keys() & {"young", "poisson", "density", "specific_heat"}
     values = {name: job.property_at(name, kelvin) for name in names} | values
     values.update(material=material, start=job.units.temperature(kelvin), row=dyna_keywords.row)
     case = check_case(job, error, None if material == 106 else kelvin)
@@ -121,11 +119,6 @@ def _write(
     return Product(f"*KEYWORD\n{card}*END\n", companions, remarks)
 
 
-def _start(job: Job, temperatures: np.ndarray) -> float:
-    """The card's room temperature: where a run without a thermal solver starts."""
-    return float(np.clip(ROOM_TEMPERATURE, temperatures[0], temperatures[-1]))
-
-
 def _heating(job: Job, kelvin: float, remarks: list[str]) -> dict[str, float]:
     """The card's specific heat, if it is not simply the law's. Adds to `remarks`."""
     reading = f"{job.units.temperature(kelvin):.6g} {job.units.scale.name}"
@@ -135,12 +128,11 @@ def _heating(job: Job, kelvin: float, remarks: list[str]) -> dict[str, float]:
     if len(job.law.properties["specific_heat"].values) == 1:
         return {}
     heat = best_specific_heat(job, kelvin)
-    tolerance = job.tolerance or extent.TOLERANCE
     beyond = f" By {job.last_strain:g} it is up to {100 * heat.last_error:.1f}% off."
     remarks.append(
         f"The card has one specific heat, {heat.value:.4g} J/kg/K, chosen so that its adiabatic "
-        f"stress is within {100 * tolerance:g}% of the law's up to "
-        f"plastic strain {heat.reach:.3g}.{beyond if heat.last_error > tolerance else ''}"
+        f"stress is within {100 * job.tolerance:g}% of the law's up to "
+        f"plastic strain {heat.reach:.3g}.{beyond if heat.last_error > job.tolerance else ''}"
     )
     return {"specific_heat": heat.value * job.units.factor("specific_heat")}
 
@@ -154,21 +146,20 @@ def _require_separable(job: Job, seeds: Axes) -> None:
             "LS-DYNA's *MAT_224 is a rate table times a temperature table, but this law's rate "
             "sensitivity changes with temperature, so it would be wrong by up to "
             f"{100 * departure:.3g}%; "
-            "take a slice with --at-temperature or --at-rate, try the unconfirmed --table-3d, or "
+            f"take a slice with {option('at_temperature')} or {option('at_rate')}, try the "
+            f"unconfirmed {option('table_3d', True)}, or "
             "export to c or abaqus-umat for a user material that holds the whole law"
         )
 
 
-def _resampling(
-    job: Job, table: Table, rules: tuple[Rates, ...], tolerance: float
-) -> tuple[int, float]:
+def _resampling(job: Job, table: Table, rules: tuple[Rates, ...]) -> tuple[int, float]:
     """The least LCINT at which the table still meets the tolerance, and its error there."""
     for points in _RESAMPLINGS:
         readers = [resampled(table.reader(rule), job.last_strain, points) for rule in rules]
         error = largest_error(job.law, readers, table.axes)
-        if error <= 0.97 * tolerance:
+        if error <= 0.97 * job.tolerance:
             return points, error
     raise FlowstressError(
         f"LS-DYNA resamples each curve evenly, and {points} points cannot follow this law's early "
-        "hardening; loosen --tolerance, or lower --max-strain"
+        f"hardening; loosen {option('tolerance')}, or lower {option('max_strain')}"
     )

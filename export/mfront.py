@@ -3,10 +3,8 @@
 import shutil
 from pathlib import Path
 
-from flowstress.export.checks.comparison import Comparison
 from flowstress.export.checks.programs import c_driver, find, run
 from flowstress.export.checks.protocol import MANDEL, Material
-from flowstress.export.checks.update import compare_update
 from flowstress.export.common.check_case import check_case
 from flowstress.export.common.job import Job, Product
 from flowstress.export.common.notes import notes
@@ -35,7 +33,3 @@ def load(job: Job, folder: Path) -> Material:
     libraries = ["-Lsrc", "-lBehaviour", "-Wl,-rpath,src,--allow-shlib-undefined"]
     driver = c_driver(job, folder, compiler, libraries)
     return Material(MANDEL, driver.step, driver.evaluate)
-
-
-def check(job: Job, folder: Path) -> list[Comparison]:
-    return compare_update(job, load(job, folder))

@@ -4,9 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from flowstress.export.checks.comparison import Comparison
 from flowstress.export.checks.protocol import MANDEL, REPLY, Material
-from flowstress.export.checks.update import compare_update
 from flowstress.export.common.job import Job, Product
 from flowstress.export.common.notes import notes, shear_example
 from flowstress.export.graphs.builder import Graph, finite_and_not_negative
@@ -66,7 +64,3 @@ def load(job: Job, folder: Path) -> Material:
         return replies
 
     return Material(MANDEL, step)
-
-
-def check(job: Job, folder: Path) -> list[Comparison]:
-    return compare_update(job, load(job, folder))

@@ -5,6 +5,7 @@ import os
 import re
 from pathlib import Path
 
+from flowstress.plugin.advice import option
 from flowstress.plugin.errors import FlowstressError
 
 PathLike = str | os.PathLike[str]
@@ -44,7 +45,9 @@ def decode(content: bytes, encoding: str | None = None) -> str:
         stream = io.TextIOWrapper(io.BytesIO(content), encoding or _detected(content), "replace")
         return stream.read().removeprefix("\ufeff")
     except (LookupError, UnicodeError) as error:
-        raise FlowstressError(f"--encoding {encoding}: {error}; try utf-8 or cp1252") from error
+        raise FlowstressError(
+            f"{option('encoding', encoding)}: {error}; try utf-8 or cp1252"
+        ) from error
 
 
 def _detected(content: bytes) -> str:

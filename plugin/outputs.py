@@ -9,15 +9,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from flowstress.plugin import authorship
+from flowstress.plugin.advice import option
 from flowstress.plugin.errors import FlowstressError
 from flowstress.plugin.files import PathLike
 
 Content = str | bytes
 _ANY_WRITE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
-_ADVICE = (
-    "move it, choose another name for the output, or give --force (in Python, force=True) to "
-    "replace it"
-)
 
 
 class Outputs:
@@ -58,7 +55,7 @@ class Outputs:
     def check_report(self, report: Path, *siblings: Path) -> None:
         """Several commands write a report.html. It is this one's if a sibling lies beside it."""
         if report.exists() and not (self._force or any(path.exists() for path in siblings)):
-            raise FlowstressError(f"{report}: another command's report would be lost; {_ADVICE}")
+            raise _refusal(report, "another command's report would be lost")
 
     def write(self, contents: Mapping[Path, Content]) -> None:
         """Write all of these files, or none. Text is saved as UTF-8."""
@@ -140,7 +137,7 @@ class Outputs:
             cause = "this file has been changed since flowstress wrote it"
         else:
             return
-        raise FlowstressError(f"{path}: {cause}; {_ADVICE}")
+        raise _refusal(path, cause)
 
     @contextmanager
     def _staging(self, path: Path) -> Iterator[Path]:
@@ -164,6 +161,13 @@ class Outputs:
 def write_file(path: PathLike, content: Content, *, force: bool = False) -> None:
     """Write one file by the rules of `Outputs`."""
     Outputs(force=force).write({Path(path): content})
+
+
+def _refusal(path: Path, cause: str) -> FlowstressError:
+    return FlowstressError(
+        f"{path}: {cause}; move it, choose another name for the output, or give "
+        f"{option('force', True)} to replace it"
+    )
 
 
 def _is_part_of(path: Path, given: Path) -> bool:

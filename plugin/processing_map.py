@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from flowstress.plugin.advice import option
 from flowstress.plugin.errors import FlowstressError
 from flowstress.plugin.law import Law
 
@@ -79,11 +80,11 @@ def map_grid(
     if strains is None or rates is None or temperatures is None:
         raise FlowstressError(
             f"the law '{law.name}' records no tested range; "
-            "give --strain, --rate and --temperature-C or --temperature-K"
+            f"give {option('strains')}, {option('rates')} and {option('temperatures')}"
         )
     advice = [
-        f"give {option} LOW HIGH"
-        for option, (low, high) in (("--rate", rates), ("--temperature-C", temperatures))
+        f"give {option(keyword, ['LOW', 'HIGH'])}"
+        for keyword, (low, high) in (("rates", rates), ("temperatures", temperatures))
         if low == high
     ]
     if advice:

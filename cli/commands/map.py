@@ -4,15 +4,24 @@ import argparse
 import io
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import numpy as np
 
 from flowstress.cli.commands.output_options import add_output_arguments
-
-if TYPE_CHECKING:
-    from flowstress.plugin.processing_map import ProcessingMap
+from flowstress.plugin import FlowstressError, Law
+from flowstress.plugin.advice import spelling
+from flowstress.plugin.outputs import Outputs
+from flowstress.plugin.processing_map import ProcessingMap, map_grid
+from flowstress.plugin.units import ZERO_CELSIUS
 
 _FORMATS = (".png", ".pdf", ".svg", ".html", ".csv")
 _MOST_STRAINS = 12
+FLAGS = {
+    "strains": ["--strain"],
+    "rates": ["--rate"],
+    "temperatures": ["--temperature-C", "--temperature-K"],
+}
+"""For the keywords of `map_grid`."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,11 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from flowstress.cli.reports import processing_map as report
-    from flowstress.plugin import FlowstressError, Law
-    from flowstress.plugin.outputs import Outputs
     from flowstress.plugin.page import picture
-    from flowstress.plugin.processing_map import map_grid
-    from flowstress.plugin.units import ZERO_CELSIUS
 
     output = Path(arguments.output)
     suffix = output.suffix.lower()
@@ -48,7 +53,8 @@ def run(arguments: argparse.Namespace) -> int:
     temperatures = arguments.temperature_K
     if arguments.temperature_C:
         temperatures = tuple(value + ZERO_CELSIUS for value in arguments.temperature_C)
-    maps = map_grid(law, arguments.strain, arguments.rate, temperatures)
+    with spelling(_as_flag):
+        maps = map_grid(law, arguments.strain, arguments.rate, temperatures)
     if not maps.rate_sensitivity.any():
         raise FlowstressError(f"the law '{law.name}' ignores rate in this range, so it has no map")
 
@@ -66,9 +72,11 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _table(maps: "ProcessingMap") -> str:
-    import numpy as np
+def _as_flag(keyword: str, values: list[str] | None) -> str:
+    return " ".join([FLAGS[keyword][0], *values]) if values else " or ".join(FLAGS[keyword])
 
+
+def _table(maps: ProcessingMap) -> str:
     columns = {
         "temperature_K": maps.temperature,
         "strain_rate": maps.rate,

@@ -21,16 +21,14 @@ def reading(job: Job) -> Iterator[list[str]]:
         raise FlowstressError(f"{job.path}: not a whole {job.target} export: {error}") from error
 
 
-def compare_table(
-    job: Job, readers: Sequence[Reader], axes: Axes, tolerance: float
-) -> list[Comparison]:
+def compare_table(job: Job, readers: Sequence[Reader], axes: Axes) -> list[Comparison]:
     """Between the file's own grid points, and out to the ends that were asked for."""
     strains, rates, temperatures = (
         np.unique(np.clip([ends[0], *axis, ends[-1]], ends[0], ends[-1]))
         for axis, ends in zip(axes, seed_axes(job), strict=True)
     )
     error = largest_error(job.law, readers, (strains, rates, temperatures))
-    return [Comparison("the table as the solver interpolates it", error, tolerance)]
+    return [Comparison("the table as the solver interpolates it", error, job.tolerance)]
 
 
 def compare_johnson_cook(job: Job, card: dict[str, float]) -> list[Comparison]:

@@ -8,6 +8,7 @@ from flowstress.export.common.job import Job, Product
 from flowstress.export.common.notes import notes
 from flowstress.export.common.source import fortran_source
 from flowstress.export.common.text import render
+from flowstress.plugin.advice import option
 
 
 def user_subroutine(
@@ -38,7 +39,7 @@ def card_and_deck(
 def missing_properties(job: Job, *names: str) -> list[str]:
     missing = [name for name in names if name not in job.law.properties]
     remark = (
-        f"The law lacks {' and '.join(missing)}: complete the card, or export with --material. "
-        "The check deck uses stand-ins."
+        f"The law lacks {' and '.join(missing)}: complete the card, or export with "
+        f"{option('material')}. The check deck uses stand-ins."
     )
     return [remark] if missing else []

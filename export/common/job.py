@@ -7,11 +7,12 @@ from typing import Any
 
 from flowstress.export.common.units import Units
 from flowstress.plugin import FlowstressError, Law
+from flowstress.plugin.advice import option
 from flowstress.plugin.properties import USUAL_HEAT_FRACTION
 from flowstress.plugin.temperatures import flow_depends_on_temperature
+from flowstress.plugin.units import ROOM_TEMPERATURE
 
 SHARED_OPTIONS = ("units", "temperature_scale", "material")
-ROOM_TEMPERATURE = 293.15
 ELEMENTS = {"solid": 0, "plane-stress": 1}
 """The VUMAT's constant for each."""
 _LIMITS = {
@@ -36,7 +37,7 @@ class Job:
     float32: bool = False
     network: bool = False
     heat_fraction: float = USUAL_HEAT_FRACTION
-    tolerance: float | None = None
+    tolerance: float = 0.01
     max_strain: float | None = None
     max_rate: float | None = None
     temperature_range: tuple[float, float] | None = None
@@ -49,11 +50,11 @@ class Job:
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", self.name):
             raise FlowstressError("a name is a letter and up to 39 letters, digits or underscores")
-        for option, (low, high, hint) in _LIMITS.items():
-            value = getattr(self, option)
+        for keyword, (low, high, hint) in _LIMITS.items():
+            value = getattr(self, keyword)
             if value is not None and not low <= value <= high:
                 raise FlowstressError(
-                    f"{option} is {value:g}, but must lie between {low:g} and {high:g}{hint}"
+                    f"{keyword} is {value:g}, but must lie between {low:g} and {high:g}{hint}"
                 )
         if self.elements not in ELEMENTS:
             raise FlowstressError(f"elements is not one of {', '.join(ELEMENTS)}")
@@ -71,6 +72,10 @@ class Job:
     @property
     def last_strain(self) -> float:
         return self.max_strain or 3.0
+
+    @property
+    def reference_temperature(self) -> float:
+        return self.flow.get("reference_temperature", ROOM_TEMPERATURE)
 
     @property
     def element_constant(self) -> int:
@@ -121,7 +126,7 @@ class Job:
         if missing := [name for name in names if name not in self.law.properties]:
             raise FlowstressError(
                 f"{self.target} needs {', '.join(missing)}, which the law lacks; "
-                "give --material with a preset or a TOML file"
+                f"give {option('material')} with a preset or a TOML file"
             )
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flowstress.export.common.job import ROOM_TEMPERATURE, Job
+from flowstress.export.common.job import Job
 from flowstress.export.common.text import markdown_text, render
 from flowstress.plugin import initial_state, update_small_strain
 from flowstress.plugin.caveats import caveats
@@ -16,7 +16,7 @@ def typical_conditions(job: Job) -> tuple[float, float]:
         rate, temperature = (slowest * fastest) ** 0.5 or fastest or 1.0, sum(box.temperature) / 2
     else:
         rate = 100.0 * flow.get("reference_rate", 0.01)
-        coldest = flow.get("reference_temperature", ROOM_TEMPERATURE)
+        coldest = job.reference_temperature
         temperature = 0.75 * coldest + 0.25 * flow.get("melting_temperature", coldest)
     span = job.temperature_range
     if span and not span[0] <= temperature <= span[1]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from flowstress.export.graphs.builder import Tensor
 from flowstress.plugin import Box, FlowStress, FlowstressError, Law
+from flowstress.plugin.advice import option
 
 
 class Network(NamedTuple):
@@ -28,7 +29,8 @@ def read_network(law: Law) -> Network:
     kind = model.get("kind") if isinstance(model, dict) else None
     if kind not in ("network", "paper-network") or law.domain is None:
         raise FlowstressError(
-            f"the law {law.name!r} holds no network; leave out --network to export the law itself"
+            f"the law {law.name!r} holds no network; leave out {option('network')} to export "
+            "the law itself"
         )
     try:
         network = Network(

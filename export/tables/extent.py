@@ -1,11 +1,15 @@
 """What a table covers: each axis's ends, and the places between them where the law bends."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from flowstress.export.common.job import ROOM_TEMPERATURE, Job
+from flowstress.export.common.job import Job
 from flowstress.export.common.text import span
-from flowstress.export.tables.table import Axes
+from flowstress.export.tables.refinement import refine
+from flowstress.export.tables.table import Axes, Rates, Table
 from flowstress.plugin._core import MOLTEN_FRACTION
+from flowstress.plugin.units import ROOM_TEMPERATURE
 
 TOLERANCE = 0.01
 OPTIONS = ("tolerance", "max_strain", "max_rate", "temperature_range", "at_rate", "at_temperature")
@@ -22,7 +26,13 @@ def wants_johnson_cook_card(job: Job) -> bool:
     return job.flow["kind"] == "johnson-cook" and not (sliced or job.tabulate or job.table_3d)
 
 
-def describe(job: Job, axes: Axes, tolerance: float, error: float) -> list[str]:
+def tabulate(job: Job, rules: Sequence[Rates]) -> tuple[Table, float, list[str]]:
+    """The job's table, its largest error, and the remarks that describe it."""
+    table, error = refine(job.law, seed_axes(job), rules, job.tolerance)
+    return table, error, describe(job, table.axes, error)
+
+
+def describe(job: Job, axes: Axes, error: float) -> list[str]:
     units = job.units
     strains, rates, temperatures = axes
     per_time, degrees = f"/{units.system.time_name}", units.scale.name
@@ -37,7 +47,7 @@ def describe(job: Job, axes: Axes, tolerance: float, error: float) -> list[str]:
         slices.append(f"{units.temperature(job.at_temperature):.6g} {degrees}")
     remarks = [
         f"The table ({' x '.join(str(len(axis)) for axis in axes)} points) is within "
-        f"{100 * tolerance:g}% of the law for {', '.join(ranges)}. "
+        f"{100 * job.tolerance:g}% of the law for {', '.join(ranges)}. "
         f"The largest error found is {100 * error:.2f}%."
     ]
     return remarks + [f"It is a slice, and holds only at {' and '.join(slices)}."] * bool(slices)

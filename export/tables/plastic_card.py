@@ -25,7 +25,7 @@ def write(job: Job, case: CheckCase, remarks: list[str], **values: Any) -> Produ
     return Product(card, companions, remarks)
 
 
-def check(job: Job, rules: Sequence[Rates], tolerance: float) -> list[Comparison]:
+def check(job: Job, rules: Sequence[Rates]) -> list[Comparison]:
     with reading(job) as lines:
         cards: dict[str, list[list[float]]] = {}
         for line in lines:
@@ -45,4 +45,4 @@ def check(job: Job, rules: Sequence[Rates], tolerance: float) -> list[Comparison
             for stress, strain, temperature in block
         ]
         table = Table.from_rows(np.array(points).reshape(len(points), 4), job.units)
-        return compare_table(job, [table.reader(rule) for rule in rules], table.axes, tolerance)
+        return compare_table(job, [table.reader(rule) for rule in rules], table.axes)

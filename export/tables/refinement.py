@@ -9,6 +9,7 @@ import numpy as np
 
 from flowstress.export.tables.table import Axes, Rates, Table, coordinate, largest_error
 from flowstress.plugin import FlowstressError, Law
+from flowstress.plugin.advice import option
 
 MOST_VALUES = 2_000_000
 _MOST_LINES_A_SIDE = 48
@@ -36,7 +37,8 @@ def refine(law: Law, seeds: Axes, rules: Sequence[Rates], tolerance: float) -> t
                 return table, error
     raise FlowstressError(
         f"no table of up to {MOST_VALUES:,} values is within {100 * tolerance:g}% of the law; "
-        "loosen --tolerance, or narrow --temperature-range, --max-rate or --max-strain"
+        f"loosen {option('tolerance')}, or narrow {option('temperature_range')}, "
+        f"{option('max_rate')} or {option('max_strain')}"
     )
 
 

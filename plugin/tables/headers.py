@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from flowstress.plugin.advice import option
 from flowstress.plugin.errors import FlowstressError
 from flowstress.plugin.tables import vocabulary
 from flowstress.plugin.tables.cells import Row, may_be_garbled, to_text
@@ -111,13 +112,14 @@ def require_units(columns: list[Column]) -> None:
     causes = []
     for column in (column for column in columns if not column.has_unit):
         key = "length" if column.kind is vocabulary.LENGTH else column.quantity
-        options = " or ".join(f"--unit {key}={unit}" for unit in column.kind.examples)
+        options = " or ".join(option("units", {key: unit}) for unit in column.kind.examples)
         fault = "has a unit that is not known" if column.unit else "gives no unit"
         if may_be_garbled(column.unit):
-            options += " (or, if its letters are garbled, name the file's --encoding)"
+            options += f" (or, if its letters are garbled, name the file's {option('encoding')})"
         if column.unit == UNCLEAR:
             fault = "holds a multiple or a function of its quantity"
-            options = f"a unit with its power of ten, as --unit '{key}=10^-3 {column.kind.unit}'"
+            example = option("units", {key: f"10^-3 {column.kind.unit}"})
+            options = f"a unit with its power of ten, as {example}"
         causes.append((column.place, f"'{column.header}' {fault}: say {options}"))
     if causes:
         raise FlowstressError(f"{causes[0][0]}: " + "; ".join(cause for _, cause in causes))
@@ -235,16 +237,17 @@ class Headers:
     units: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for option, keys in (("column", self.columns), ("unit", {*self.units} - {"length"})):
+        for keyword, keys in (("columns", self.columns), ("units", {*self.units} - {"length"})):
             if unknown := sorted(set(keys) - set(QUANTITIES)):
                 raise FlowstressError(
-                    f"--{option}: '{unknown[0]}' is not one of {', '.join(QUANTITIES)}"
+                    f"{option(keyword)}: '{unknown[0]}' is not one of {', '.join(QUANTITIES)}"
                 )
         for key, unit in self.units.items():
             kind = vocabulary.LENGTH if key == "length" else QUANTITIES[key][0]
             if scale_of(unit_text(str(unit)), kind) is None:
                 raise FlowstressError(
-                    f"--unit {key}: '{unit}' is not a known unit; try {' or '.join(kind.examples)}"
+                    f"{option('units')} {key}: '{unit}' is not a known unit; "
+                    f"try {' or '.join(kind.examples)}"
                 )
 
     def read(self, cell: Any, position: int = -1) -> Column | None:
@@ -273,7 +276,9 @@ class Headers:
             unit = UNCLEAR  # As in "rate × 1000" and "1000/T".
         column = _Words.of(header).column(quantity, header, unit)
         if column is None:
-            raise FlowstressError(f"the header '{header}' contradicts itself; use --layout")
+            raise FlowstressError(
+                f"the header '{header}' contradicts itself; use {option('layout')}"
+            )
         return self.with_unit(column)
 
     def ignores(self, quantity: str) -> bool:

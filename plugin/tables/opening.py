@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path
 
+from flowstress.plugin.advice import option
 from flowstress.plugin.errors import FlowstressError
 from flowstress.plugin.files import MEGABYTE, check_size, read_text
 from flowstress.plugin.tables.cells import Row
@@ -40,7 +41,7 @@ def sheet_of_text(
     text = text.rstrip("\x1a\0")
     if "\0" in text:
         raise FlowstressError(
-            f"{path}: not text; save it as CSV or as a workbook, or name its --encoding"
+            f"{path}: not text; save it as CSV or as a workbook, or name its {option('encoding')}"
         )
     if text.count("\n") > LINE_LIMIT:
         raise FlowstressError(f"{path}: more than the limit of {LINE_LIMIT:,} lines")

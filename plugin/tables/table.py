@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from flowstress.plugin.advice import option
 from flowstress.plugin.errors import FlowstressError
 from flowstress.plugin.tables.cells import (
     Row,
@@ -131,7 +132,8 @@ class Header:
         if others:
             raise self.error(
                 f"'{first[1].header}' and '{others[0][1].header}' both give the {quantity}; "
-                f"choose with --column {quantity}={first[0] + 1} or {quantity}={others[0][0] + 1}"
+                f"choose with {option('columns', {quantity: first[0] + 1})} "
+                f"or {option('columns', {quantity: others[0][0] + 1})}"
             )
         return first
 
@@ -140,13 +142,13 @@ class Header:
 
     def missing(self, *quantities: str) -> FlowstressError:
         wanted = " or ".join(quantities)
+        options = option("columns", dict.fromkeys(quantities, "HEADER" if self.rows else "NUMBER"))
         if not self.rows:
-            options = " ".join(f"--column {quantity}=NUMBER" for quantity in quantities)
             return self.error(f"no header tells which column is the {wanted}; say {options}")
         found = ", ".join(f"'{name[:40]}'" for name in self.names[:20] if name)
-        options = " ".join(f"--column {quantity}=HEADER" for quantity in quantities)
-        garbled = " (or, if these are garbled, name the --encoding)" * may_be_garbled(found)
-        return self.error(f"no column of {wanted} among {found}; say {options}{garbled}")
+        if may_be_garbled(found):
+            options += f" (or, if these are garbled, name the {option('encoding')})"
+        return self.error(f"no column of {wanted} among {found}; say {options}")
 
     def require_width(self, rows: Sequence[int]) -> None:
         """No row is wider than the header."""

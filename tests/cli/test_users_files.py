@@ -161,7 +161,7 @@ def test_a_copy_of_an_export_with_a_model_pasted_in_is_the_users(target, tmp_pat
     deck = export("copper-johnson-cook", target, "first").files[0]
     copy = tmp_path / deck.name
     copy.write_text(deck.read_text() + "my model\n")
-    with pytest.raises(FlowstressError, match="force=True"):
+    with pytest.raises(FlowstressError, match="give --force"):
         export("copper-johnson-cook", target, copy)
     export("copper-johnson-cook", target, copy, force=True)
     assert copy.read_text() == deck.read_text()

@@ -82,10 +82,10 @@ class ModelOptions:
 class SearchOptions:
     """Where to search. A range is (least, most), in wt%.
 
-    `rate` (1/s) and `temperature` (K) default to the tested values nearest 3,000 /s and 298 K, and
-    other `conditions` to their medians. An element without `bounds` keeps to its tested range.
-    Coefficients replace single terms of the equivalents. `most_distance` is in the unit of
-    `Candidate.distance`.
+    `rate` (1/s) and `temperature` (K) default to the tested values nearest 3,000 /s and room
+    temperature, and other `conditions` to their medians. An element without `bounds` keeps to its
+    tested range. Coefficients replace single terms of the equivalents. `most_distance` is in the
+    unit of `Candidate.distance`.
     """
 
     rate: float | None = None

@@ -8,6 +8,7 @@ import numpy as np
 from tqdm import tqdm
 
 from flowstress.plugin import FlowstressError
+from flowstress.plugin.advice import option
 from flowstress.plugin.files import PathLike
 from flowstress.training.design.extra import require_packages
 from flowstress.training.design.hand_over.thermodynamics import Database, mixture_estimates
@@ -126,8 +127,8 @@ def _unusable(data: Dataset) -> str:
         return f"it has {len(data.values)} usable rows, and needs {LEAST_ROWS}"
     if data.alloy_count < LEAST_ALLOYS:
         return (
-            f"it has {data.alloy_count} alloys, and needs {LEAST_ALLOYS}; --same-alloy sets how "
-            "much two alloys must differ"
+            f"it has {data.alloy_count} alloys, and needs {LEAST_ALLOYS}; "
+            f"{option('same_alloy')} sets how much two alloys must differ"
         )
     return "" if np.ptp(data.values) else "it is the same on every row"
 

@@ -8,6 +8,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
+from flowstress.plugin.advice import option
 from flowstress.plugin.files import MEGABYTE
 from flowstress.plugin.settings import Setting
 from flowstress.plugin.tables.cells import to_number
@@ -31,7 +32,7 @@ _CHOICES = {
     "logarithm": ("10", "e"),
 }
 _INTRODUCTION = """\
-# Where each quantity stands in the lab files. Edit it, and give it back with --layout.
+# Where each quantity stands in the lab files. Edit it, and give it back with LAYOUT.
 # Only the tables listed here are read. Rows and columns count from 1. A quantity is
 #   a column:    stress = { column = 4, unit = "MPa", measure = "engineering" }
 #   a constant:  temperature = "900 degC"
@@ -164,7 +165,8 @@ def layout_text(blocks: Sequence[Block], unread: Sequence[tuple[Sheet, Header | 
     names = _shortest_names(paths)
     tables = [_block_lines(block, names[block.sheet.file]) for block in blocks]
     tables += [_draft_lines(sheet, header, names[sheet.file]) for sheet, header in unread]
-    return "\n".join([_INTRODUCTION, *("\n".join(lines) + "\n" for lines in tables)])
+    introduction = _INTRODUCTION.replace("LAYOUT", option("layout"))
+    return "\n".join([introduction, *("\n".join(lines) + "\n" for lines in tables)])
 
 
 def _shortest_names(paths: set[Path]) -> dict[Path, str]:

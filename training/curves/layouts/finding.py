@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from flowstress.plugin import FlowstressError
+from flowstress.plugin.advice import option
 from flowstress.plugin.tables.cells import count_numbers, is_blank, split_unit, to_number
 from flowstress.plugin.tables.headers import Column, Headers
 from flowstress.plugin.tables.opening import COLUMN_LIMIT
@@ -86,9 +87,8 @@ def _find(sheet: Sheet, headers: Headers, given: set[str]) -> list[Block]:
         return []
     message = str(header.missing(*missing))
     if is_summary := missing == ["strain"] and "temperature" in header:
-        message += (
-            f". For peak stresses, say --column peak_stress={header.best('stress')[0][0] + 1}"
-        )
+        peak = option("columns", peak_stress=header.best("stress")[0][0] + 1)
+        message += f". For peak stresses, say {peak}"
     is_curve = {"strain", "stress", "force"} & header.columns.keys()
     raise FlowstressError(message) if is_curve and not is_summary else NoTable(message)
 
@@ -179,7 +179,7 @@ def _take_measures_from_title(block: Block, options: DataOptions) -> None:
     ):
         raise FlowstressError(
             f"{block.sheet.place()}: its name says engineering, and its headers do not: say "
-            "--measures engineering or --measures true"
+            f"{option('measures', 'engineering')} or {option('measures', 'true')}"
         )
     tension = options.loading is None and _TENSION.search(title) and "compr" not in title.lower()
     block.columns = dict(block.columns)

@@ -7,6 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from flowstress.plugin import FlowstressError
+from flowstress.plugin.advice import option
 from flowstress.plugin.tables.cells import count_numbers, is_blank, to_number, to_text
 from flowstress.plugin.tables.headers import Column, Headers
 from flowstress.plugin.tables.sheet import HEADER_SEARCH_ROWS, Sheet
@@ -199,6 +200,6 @@ def check_against_name(block: Block) -> None:
             if abs(stated.value - named[quantity]) > tolerance * named[quantity]:
                 raise FlowstressError(
                     f"{stated.column.place}: '{stated.column.header}' is {stated.numbers:g}, but "
-                    f"the name gives another {quantity}; correct one, or say --column "
-                    f"{quantity}=none to go by the name"
+                    f"the name gives another {quantity}; correct one, or say "
+                    f"{option('columns', {quantity: 'none'})} to go by the name"
                 )

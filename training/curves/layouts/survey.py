@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from flowstress.plugin import FlowstressError
+from flowstress.plugin.advice import option
 from flowstress.plugin.files import check_size
 from flowstress.plugin.tables.headers import Headers
 from flowstress.plugin.tables.opening import FILE_LIMIT, TABLE_SUFFIXES, read_sheets
@@ -44,7 +45,10 @@ class Survey:
             None if options.layout is None else LayoutFile(Path(options.layout), survey.headers)
         )
         if layout and any(not survey.headers.ignores(name) for name in options.columns):
-            raise FlowstressError("with --layout, name the columns in that file, not by --column")
+            raise FlowstressError(
+                f"with {option('layout')}, name the columns in that file, "
+                f"not by {option('columns')}"
+            )
         for path in paths:
             if path.is_dir():
                 survey._add_folder(path, layout, options, _DEEPEST_FOLDER)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from flowstress.plugin import FlowstressError
+from flowstress.plugin.advice import option
 from flowstress.plugin.tables.cells import may_be_garbled
 from flowstress.training.curves.layouts.survey import Survey
 from flowstress.training.curves.notes import some
@@ -40,10 +41,9 @@ class LabFiles:
         if survey.questions:
             sheet, question = survey.questions[0]
             foreign = sheet.name is None and may_be_garbled(str(sheet.rows[:5]))
-            hint = "; if its letters are garbled, name its --encoding" * foreign
-            raise FlowstressError(
-                f"{question}. {_ANY_TABLE}{hint * ('--encoding' not in str(question))}"
-            )
+            hint = f"; if its letters are garbled, name its {option('encoding')}"
+            unsaid = foreign and "garbled" not in str(question)
+            raise FlowstressError(f"{question}. {_ANY_TABLE}{hint * unsaid}")
         files = cls([], survey.hashes, survey.layout_text(), survey.notes)
         files.synthetic = any("synthetic" in block.title.lower() for block in survey.blocks)
         listing = Listing()

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from flowstress.plugin import FlowstressError, Law, Property
+from flowstress.plugin.advice import option
 from flowstress.plugin.files import MEGABYTE, PathLike, read_text
 from flowstress.plugin.outputs import Outputs
 from flowstress.plugin.properties import PROPERTY_UNITS
+from flowstress.plugin.units import ROOM_TEMPERATURE
 from flowstress.training.design.alloys.composition import Alloy, alloy_name, as_weights
 from flowstress.training.design.hand_over.thermodynamics import (
     Database,
@@ -22,7 +24,6 @@ from flowstress.training.design.tables.headers import RATE, TEMPERATURE
 from flowstress.training.dynamic import estimate_law
 
 REFERENCE = "ti64-jc-p4"
-_ROOM_TEMPERATURE = 298.0
 # No relative of the reference differs from it by this factor, but g/cm³ and J/mol/K do.
 _UNLIKE = 4.0
 _CASE = """\
@@ -99,7 +100,9 @@ def estimate_designed(
     if number not in alloys:
         raise FlowstressError(f"{path}: has no alloy {number}, only 1 to {len(alloys)}")
     if rate is None and RATE not in conditions:
-        raise FlowstressError(f"{path}: the table had no strain rates; give the tests' with --rate")
+        raise FlowstressError(
+            f"{path}: the table had no strain rates; give the tests' with {option('rate')}"
+        )
     if rate is not None and rate != conditions.get(RATE, rate):
         raise FlowstressError(
             f"{path}: the strengths hold at {conditions[RATE]:g} /s; design again for another rate"
@@ -156,10 +159,10 @@ def _law(
     reference = reference if isinstance(reference, Law) else Law.load(reference)
     for key, value in given.items():
         theirs = reference.properties.get(key)
-        if theirs and not 1 / _UNLIKE < value / theirs(_ROOM_TEMPERATURE) < _UNLIKE:
+        if theirs and not 1 / _UNLIKE < value / theirs(ROOM_TEMPERATURE) < _UNLIKE:
             raise FlowstressError(
                 f"a {key} of {value:g} is too far from the reference's "
-                f"{theirs(_ROOM_TEMPERATURE):g} {PROPERTY_UNITS[key]}; check its unit"
+                f"{theirs(ROOM_TEMPERATURE):g} {PROPERTY_UNITS[key]}; check its unit"
             )
     properties = _properties(thermal, reference) if thermal else {}
     properties |= {key: Property.constant(value, "given") for key, value in given.items()}
@@ -167,7 +170,7 @@ def _law(
         reference,
         strength=strength,
         rate=rate,
-        temperature=_ROOM_TEMPERATURE if temperature is None else temperature,
+        temperature=ROOM_TEMPERATURE if temperature is None else temperature,
         properties=properties,
         name=name,
     )

@@ -22,11 +22,12 @@ from flowstress.training.design.alloys.descriptors import descriptors, metal_mea
 from flowstress.training.design.extra import require_packages
 
 DATABASE_LIMIT = 20 * MEGABYTE
-ROOM_TEMPERATURE = 298.15
+# CALPHAD databases define their functions from this temperature (K) upward.
+DATABASE_LOWER_LIMIT = 298.15
 # Compounds are left out: general databases extrapolate them poorly into titanium alloys, and they
 # cost ten times as much. The ordered BCC_B2 would also make pycalphad drop BCC_A2.
 PHASES = {"HCP_A3": "alpha", "BCC_A2": "beta", "LIQUID": "liquid"}
-_GRID = np.array([ROOM_TEMPERATURE, *range(500, 1301, 100), *range(1450, 2201, 150)])
+_GRID = np.array([DATABASE_LOWER_LIMIT, *range(500, 1301, 100), *range(1450, 2201, 150)])
 _HOTTEST = 3700.0
 _PRESENT = 1e-4
 
@@ -60,7 +61,7 @@ def mixture_estimates(alloy: Alloy) -> Thermodynamics:
         "rule-of-mixtures estimate",
         float(values["density"]),
         float(values["melting_point"]),
-        [ROOM_TEMPERATURE],
+        [DATABASE_LOWER_LIMIT],
         [float(heat)],
     )
 
@@ -153,7 +154,7 @@ class _States(dict[float, dict[str, float]]):
 
         self._temperature = variables.T
         conditions = {variables.X(name): x for name, x in fractions.items() if name != "TI"}
-        conditions |= {variables.P: 101325.0, variables.N: 1.0, variables.T: ROOM_TEMPERATURE}
+        conditions |= {variables.P: 101325.0, variables.N: 1.0, variables.T: DATABASE_LOWER_LIMIT}
         self._workspace = Workspace(
             database, [*fractions, "VA"], list(PHASES), conditions, calc_opts={"pdens": 10}
         )

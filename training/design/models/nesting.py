@@ -42,9 +42,8 @@ def model_property(
         # A model's own calibration comes after its choices, and so can be too narrow.
         widening = scores["grouped"].shortfall()
         model = replace(model, factors=model.factors * widening)
-    from flowstress.training.design.models.explaining import (
-        explain,  # Spares the workers shap's import.
-    )
+    # Imported here, which spares the workers shap's import.
+    from flowstress.training.design.models.explaining import explain
 
     with threadpool_limits(1):
         return PropertyResult(data, model, explain(model), scores, widening)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from flowstress.plugin.advice import option
 from flowstress.training.design.alloys.composition import alloy_name
 from flowstress.training.design.alloys.elements import SYMBOLS
 from flowstress.training.design.results import Candidate, Design
@@ -50,7 +51,8 @@ def add_front(design: Design, region: Region, progress: bool) -> None:
     if far := int(np.sum(distances > 1.0)):
         design.warnings.append(
             f"{far} of the {len(weights)} Pareto alloys are at a distance above 1 from the tested "
-            "ones, where the scores and intervals say little; --most-distance 1 keeps closer."
+            "ones, where the scores and intervals say little; "
+            f"{option('most_distance', 1)} keeps closer."
         )
 
 

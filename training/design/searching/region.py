@@ -7,6 +7,8 @@ from scipy.optimize import linprog
 from scipy.spatial.distance import cdist
 
 from flowstress.plugin import FlowstressError
+from flowstress.plugin.advice import option
+from flowstress.plugin.units import ROOM_TEMPERATURE
 from flowstress.training.design.alloys.composition import balanced, by_element, element_index
 from flowstress.training.design.alloys.descriptors import AL_COEFFICIENTS, MO_COEFFICIENTS
 from flowstress.training.design.alloys.elements import METAL, SYMBOLS
@@ -14,7 +16,7 @@ from flowstress.training.design.options import SearchOptions
 from flowstress.training.design.tables.dataset import Dataset
 from flowstress.training.design.tables.headers import RATE, TEMPERATURE
 
-_PREFERRED = {RATE: 3000.0, TEMPERATURE: 298.0}
+_PREFERRED = {RATE: 3000.0, TEMPERATURE: ROOM_TEMPERATURE}
 # Candidates are whole steps of 0.01 wt%, or 0.001 for interstitials, so an alloy's written name
 # is exactly what was predicted and checked.
 _STEPS_IN_ONE = np.where(METAL, 100.0, 1000.0)
@@ -103,7 +105,8 @@ class Region:
         if not all(end.success for end in ends):
             raise FlowstressError(
                 "no composition within the element bounds meets the limits on [Mo]eq, [Al]eq and "
-                "total alloying; set --mo-equivalent, --al-equivalent, --total-alloying or --bound"
+                f"total alloying; set {option('mo_equivalent')}, {option('al_equivalent')}, "
+                f"{option('total_alloying')} or {option('bounds')}"
             )
         low, high = np.abs([end.fun for end in ends]).reshape(2, -1)
         lower = np.ceil(low * _STEPS_IN_ONE - 1e-6) / _STEPS_IN_ONE
