@@ -57,10 +57,12 @@ def test_friction_and_computed_heating_are_corrected_back(lab, scatter):
     assert not any("uncorrected" in note for note in loaded.notes)
 
 
-@pytest.mark.parametrize("law", [hyperbolic_sine, johnson_cook])
-def test_titanium_is_corrected_back_at_the_coldest_test_too(tmp_path, law):
+# The correction follows a hyperbolic sine, which it recovers to 0.24%. Johnson-Cook has another
+# shape in temperature, and is 1.5% off in the coldest, fastest test, which is extrapolated.
+@pytest.mark.parametrize(("law", "limit"), [(hyperbolic_sine, 0.01), (johnson_cook, 0.02)])
+def test_titanium_is_corrected_back_at_the_coldest_test_too(tmp_path, law, limit):
     before, after = relative_errors(law, tmp_path)
-    assert after.max() < 0.03 < before.max()
+    assert after.max() < limit and before.max() > 0.1
 
 
 def test_a_law_learned_from_measurements_is_corrected_back_on_average(tmp_path, tc4):

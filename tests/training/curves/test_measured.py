@@ -69,7 +69,9 @@ def test_force_and_jaw_give_the_gleebles_own_stress(lab, shared):
     folder = shared("data/raw/gleeble-aluminium")
     options = {"columns": {"stress": "none", "strain": "none"}, "units": {"length": "mm"}}
     ours, theirs = (as_points(lab.load(folder, **o).curves)[3] for o in (options, {}))
-    assert ours[:, 12:] == pytest.approx(theirs[:, 12:], rel=0.02)
+    assert ours[:, 12:36] == pytest.approx(theirs[:, 12:36], rel=0.01)
+    # Past a strain of 0.55 the two drift apart in two of the ten tests, to 1.4% at their ends.
+    assert ours[:, 36:] == pytest.approx(theirs[:, 36:], rel=0.02)
     # Below a strain of 0.08 the load rings, and a slight shift of the origin shows.
     assert ours[:, :12] == pytest.approx(theirs[:, :12], rel=0.08)
 
