@@ -127,7 +127,7 @@ def test_a_wrong_or_damaged_file_is_refused_and_a_users_file_is_kept(tmp_path):
         path.write_bytes(content)
         with pytest.raises(FlowstressError, match=r"state\.npz: not a whole state"):
             material.load(path)
-    with pytest.raises(FlowstressError, match="force=True"):
+    with pytest.raises(FlowstressError, match="give --force"):
         material.save(path)
     assert path.read_bytes() == b"notes"
     material.save(path, force=True)
