@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import scipy
 
 from flowstress.plugin import Law, load_properties
 from flowstress.plugin.units import ZERO_CELSIUS
@@ -25,17 +26,31 @@ def johnson_cook(strain: np.ndarray, rate: float, kelvin: float) -> np.ndarray:
     return (400.0 + 200.0 * (0.01 + strain) ** 0.4) * (1.0 + 0.05 * np.log(rate)) * softening
 
 
+def temperatures(law: Stress, strain: np.ndarray, rate: float, start: float) -> np.ndarray:
+    """The heat balance of a titanium specimen between its anvils, by SciPy."""
+    titanium = load_properties("titanium")
+
+    def warming(strain: float, kelvin: np.ndarray) -> np.ndarray:
+        height = 1e-3 * HEIGHT * np.exp(-strain)
+        resistance = 1e-4 + height / (6.0 * titanium["conductivity"](kelvin))
+        loss = 2.0 * (kelvin - start) / (resistance * height * rate)
+        capacity = titanium["density"](start) * titanium["specific_heat"](kelvin)
+        return (0.9e6 * law(strain, rate, kelvin) - loss) / capacity
+
+    return scipy.integrate.solve_ivp(
+        warming, strain[[0, -1]], [start], "LSODA", strain, rtol=1e-7
+    ).y[0]
+
+
 def relative_errors(law: Stress, folder: Path) -> tuple[np.ndarray, np.ndarray]:
     """Before and after the corrections."""
-    titanium, rows, step = load_properties("titanium"), [], 0.005
+    titanium, rows, strain = load_properties("titanium"), [], np.linspace(0.0, 0.7, 141)
+    hill = 1.0 + FRICTION * DIAMETER / HEIGHT * np.exp(1.5 * strain) / 27**0.5
     for celsius, rate in itertools.product(range(800, 1001, 50), np.logspace(-3, 1, 5)):
-        kelvin, kept = celsius + ZERO_CELSIUS, (np.log10(rate) + 3.0) / 4.0
-        for strain in np.linspace(0.0, 0.7, 141):
-            stress = law(strain, rate, kelvin)
-            hill = 1.0 + FRICTION * DIAMETER / HEIGHT * np.exp(1.5 * strain) / 27**0.5
-            rows.append([celsius, rate, strain, stress * hill])
-            capacity = titanium["density"](kelvin) * titanium["specific_heat"](kelvin)
-            kelvin += 0.95 * kept * 1e6 * stress * step / capacity
+        kelvin = temperatures(law, strain, rate, celsius + ZERO_CELSIUS)
+        rows += np.transpose(
+            np.broadcast_arrays(celsius, rate, strain, law(strain, rate, kelvin) * hill)
+        ).tolist()
     path, header = folder / "curves.csv", "temperature_C,strain_rate,plastic_strain,stress_MPa"
     np.savetxt(path, rows, delimiter=",", header=header, comments="")
     options = DataOptions(

@@ -11,11 +11,11 @@ from tqdm import trange
 
 from flowstress.fem_examples import simulate
 from flowstress.plugin import Law, jc_p4, johnson_cook, load_properties
+from flowstress.plugin.heating import Heating
 from flowstress.training.curves.curve import Curve
 from flowstress.training.curves.loading import DataOptions, load_curves
 from flowstress.training.dynamic import (
     ClosedFormFit,
-    DynamicOptions,
     adiabatic_curve,
     fit_closed_form,
 )
@@ -60,16 +60,14 @@ def recorded_error(law: Law, curves: list[Curve]) -> float:
     errors = []
     for curve in curves:
         late = curve.test.strain >= 0.02
-        fraction = DynamicOptions().heat_kept(curve)
-        stress, _ = adiabatic_curve(
-            law, curve.test.strain[late], curve.rate, curve.temperature, fraction
-        )
+        heating = Heating(law.properties)
+        stress, _ = heating.curve(law, curve.test.strain[late], curve.rate, curve.temperature)
         errors.append(np.abs(stress / curve.test.stress[late] - 1.0))
     return float(np.concatenate(errors).mean())
 
 
 def error_table() -> None:
-    print("| Set | Law | Recorded points | Fitted | Each rate held out | Fastest held out |")
+    print("| Set | Law | Recorded points | Fitted | Mean held out | Fastest held out |")
     print("|---|---|---|---|---|---|")
     for name, (preset, *published) in SETS.items():
         curves = measured_curves(name)
@@ -77,7 +75,7 @@ def error_table() -> None:
             fit = fit_closed_form(curves, kind, load_properties(preset))
             scores = fit.law.document["validation"]
             errors = [recorded_error(fit.law, curves), scores["fitted_error"]]
-            errors += [scores["held_out_error"], scores["held_out_rates"][-1]["error"]]
+            errors += [scores["held_out_error"], scores["held_out"].get("fastest", np.nan)]
             print(f"| {name} | {fit.title} | {' | '.join(f'{e:.1%}' for e in errors)} |")
         for law in published:
             print(f"| {name} | `{law}` | {recorded_error(Law.load(law), curves):.1%} | | | |")
@@ -133,7 +131,7 @@ def synthetic_fits(kind: str, noise: Noise, trials: int) -> Iterator[ClosedFormF
     """Each trial goes through a file, and so through the cleaning that users' curves get."""
     law, random = KNOWN[kind][0].with_properties(**TITANIUM), np.random.default_rng(0)
     exact = {
-        (start, rate): adiabatic_curve(law, STRAIN, rate, start, 0.9 * (rate >= 1.0))[0]
+        (start, rate): Heating(TITANIUM).curve(law, STRAIN, rate, start)[0]
         for start in TEMPERATURES
         for rate in RATES
     }

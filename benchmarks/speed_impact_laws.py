@@ -61,6 +61,6 @@ if __name__ == "__main__":
         work = f"Fit JC-P4 with intervals to {len(curves)} synthetic curves"
         theirs = best_seconds(partial(plain_fit, curves), repeats=1)
         report(work, best_seconds(partial(fit, hold_out=False)), "SciPy, no intervals", theirs)
-        report(f"{work}, and again without each rate", best_seconds(fit, repeats=2))
+        report(f"{work}, and again without each held-out group", best_seconds(fit, repeats=2))
     estimate = partial(estimate_law, LAW, strength=1600.0, rate=3000.0, properties={}, name="new")
     report("Estimate an alloy's JC-P4 law", best_seconds(estimate))

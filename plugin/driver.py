@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from flowstress.plugin.errors import FlowstressError
+from flowstress.plugin.heating import HEAT_PROPERTIES, Heating
 from flowstress.plugin.law import Law
 from flowstress.plugin.temperatures import check_above_zero, warn_if_far
 from flowstress.plugin.update import Status, Update, initial_state, run_kernel
@@ -16,13 +17,14 @@ from flowstress.plugin.update import Status, Update, initial_state, run_kernel
 
 @dataclass(frozen=True)
 class PointHistory:
-    """One row an instant: time (s), F, Cauchy stress (3 × 3, MPa), p and ṗ (1/s)."""
+    """One row an instant: time (s), F, Cauchy stress (3 × 3, MPa), p, ṗ (1/s) and T (K)."""
 
     time: np.ndarray
     deformation_gradient: np.ndarray
     stress: np.ndarray
     plastic_strain: np.ndarray
     plastic_rate: np.ndarray
+    temperature: np.ndarray
 
     @property
     def axial_stress(self) -> np.ndarray:
@@ -30,13 +32,21 @@ class PointHistory:
 
 
 def drive_deformation(
-    law: Law, deformation_gradient: ArrayLike, temperature: ArrayLike, time: ArrayLike
+    law: Law,
+    deformation_gradient: ArrayLike,
+    temperature: ArrayLike,
+    time: ArrayLike,
+    *,
+    heat_fraction: float = 0.0,
 ) -> PointHistory:
-    """Follow deformation gradients (n, 3, 3) at these temperatures (K) and times (s)."""
+    """Follow deformation gradients (n, 3, 3) at these temperatures (K) and times (s).
+
+    `heat_fraction` of the plastic work stays in the point, and adds to those temperatures.
+    """
     gradients = np.array(deformation_gradient, dtype=float)
     if gradients.shape[1:] != (3, 3):
         raise FlowstressError(f"the deformation has shape {gradients.shape}, not (n, 3, 3)")
-    return _drive(law, gradients, temperature, time, free_sides=False)
+    return _drive(law, gradients, temperature, time, heat_fraction, free_sides=False)
 
 
 def drive_uniaxial(
@@ -46,11 +56,12 @@ def drive_uniaxial(
     *,
     rate: ArrayLike | None = None,
     time: ArrayLike | None = None,
+    heat_fraction: float = 0.0,
 ) -> PointHistory:
     """Follow true axial strains, negative in compression, with the sides free of stress.
 
     Give either the size of the strain `rate` (1/s) on the way to each instant, or the instants'
-    `time` (s), which also allows holds.
+    `time` (s), which also allows holds. `heat_fraction` is as for `drive_deformation`.
     """
     strains = np.asarray(strain, dtype=float).reshape(-1)
     if rate is not None and time is None:
@@ -61,7 +72,7 @@ def drive_uniaxial(
     elif rate is not None or time is None:
         raise FlowstressError("give either `rate` or `time`")
     gradients = np.exp(strains[:, None, None] * np.array([1.0, -0.5, -0.5])) * np.eye(3)
-    return _drive(law, gradients, temperature, time, free_sides=True)
+    return _drive(law, gradients, temperature, time, heat_fraction, free_sides=True)
 
 
 def _history(values: ArrayLike, count: int, name: str) -> np.ndarray:
@@ -74,10 +85,15 @@ def _history(values: ArrayLike, count: int, name: str) -> np.ndarray:
 
 
 def _drive(
-    law: Law, gradients: np.ndarray, temperature: ArrayLike, time: ArrayLike, free_sides: bool
+    law: Law,
+    gradients: np.ndarray,
+    temperature: ArrayLike,
+    time: ArrayLike,
+    heat_fraction: float,
+    free_sides: bool,
 ) -> PointHistory:
     count = len(gradients)
-    temperatures = _history(temperature, count, "temperature")
+    temperatures = _history(temperature, count, "temperature").copy()
     if count:
         check_above_zero(law, temperatures.min())
         warn_if_far(law, temperatures.min(), temperatures.max(), stacklevel=3)
@@ -86,7 +102,8 @@ def _drive(
     if np.any(steps < 0.0):
         raise FlowstressError("the time must not run backwards")
 
-    law.require("young", "poisson")
+    heating = Heating(law.properties, heat_fraction, adiabatic_rate=0.0)
+    law.require("young", "poisson", *(HEAT_PROPERTIES if heat_fraction else ()))
     stress, plastic = np.empty((count, 3, 3)), np.empty((2, count))
     state = initial_state(1)
     for i, gradient in enumerate(gradients):
@@ -100,7 +117,11 @@ def _drive(
         state = result.state
         stress[i] = result.stress[0] @ gradient.T / np.linalg.det(gradient)
         plastic[:, i] = result.plastic_strain[0], result.plastic_rate[0]
-    return PointHistory(np.array(times), gradients, stress, plastic[0], plastic[1])
+        if heat_fraction:  # A step's heat acts from the next step on.
+            flow = law.evaluate(*plastic[:, i], temperatures[i]).stress
+            warming, _ = heating.slopes(flow, plastic[1, i], temperatures[0], temperatures[i])
+            temperatures[i + 1 :] += warming * (plastic[0, i] - (plastic[0, i - 1] if i else 0.0))
+    return PointHistory(np.array(times), gradients, stress, plastic[0], plastic[1], temperatures)
 
 
 def _free_the_sides(

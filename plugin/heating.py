@@ -66,20 +66,22 @@ class Heating:
         stress: np.ndarray | Callable[[np.ndarray], np.ndarray],
         rate: ArrayLike,
         start: float,
-        height: ArrayLike | None = None,
+        height: float | None = None,
+        in_tension: bool = False,
     ) -> np.ndarray:
-        """At plastic strains that rise from 0, with the stress, rate and height at each.
+        """At plastic strains that rise from 0, with the stress and rate at each.
 
-        `stress` may be a function of those temperatures. Each of Picard's sweeps is one call of it.
+        `stress` may be a function of those temperatures; each of Picard's sweeps is one call of it.
+        `height` is the specimen's before the test.
         """
         temperature, steps = np.full(strain.shape, float(start)), np.diff(strain)
         if not self.warms(np.max(rate)):
             return temperature
         self._check_units()
-        height = USUAL_HEIGHT * np.exp(-strain) if height is None else height
+        heights = (height or USUAL_HEIGHT) * np.exp(strain if in_tension else -strain)
         for _ in range(_MOST_SWEEPS):
             work = stress(temperature) if callable(stress) else stress
-            slopes = self.slopes(work, rate, start, temperature, height)
+            slopes = self.slopes(work, rate, start, temperature, heights)
             gain, loss = (0.5 * steps * (slope[1:] + slope[:-1]) for slope in slopes)
             previous, temperature = temperature, start + np.append(0.0, _kept(gain, loss))
             if np.abs(temperature - previous).max() < _TOLERANCE:
@@ -107,14 +109,19 @@ class Heating:
         return gain, slow / (0.5e6 * capacity * metres * resistance * np.asarray(rate))
 
     def curve(
-        self, law: Law, strain: ArrayLike, rate: float, start: float, height: float | None = None
+        self,
+        law: Law,
+        strain: ArrayLike,
+        rate: float,
+        start: float,
+        height: float | None = None,
+        in_tension: bool = False,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """A law's stress and temperature at these plastic strains, in compression at one rate."""
+        """A law's stress and temperature at these plastic strains, in a test at one rate."""
         strains = np.asarray(strain, dtype=float)
         path = _STEPS * strains.max(initial=0.0)
-        heights = None if height is None else height * np.exp(-path)
         along = self.temperature(
-            path, lambda now: law.evaluate(path, rate, now).stress, rate, start, heights
+            path, lambda now: law.evaluate(path, rate, now).stress, rate, start, height, in_tension
         )
         temperatures = np.interp(strains, path, along)
         return law.evaluate(strains, rate, temperatures).stress, temperatures

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from flowstress.plugin import Law, Property, johnson_cook, load_properties
 from flowstress.training.curves.loading import DataOptions, load_curves
-from flowstress.training.dynamic import fit_closed_form
+from flowstress.training.dynamic import DynamicOptions, fit_closed_form
 
 LAWS = Path(__file__).resolve().parent.parent / "plugin" / "laws"
 CHEN = (
@@ -41,14 +41,16 @@ PUBLISHED = {
 def fitted_law(path: Path) -> Law:
     properties = load_properties("titanium")
     loaded = load_curves(path, properties, DataOptions(strain="plastic"))
-    fit = fit_closed_form(loaded.curves, "jc-p4", properties)
+    # The specimens' sizes are unknown. Without a conductivity, slow tests are isothermal.
+    known = {name: value for name, value in properties.items() if name != "conductivity"}
+    fit = fit_closed_form(loaded.curves, "jc-p4", known, DynamicOptions(reference_temperature=298))
     provenance = {
         "description": "Ti-6Al-4V: isothermal JC-P4, fitted to Hopkinson-bar and slow curves.",
         "source": CHEN,
         "files": loaded.provenance["files"],
         "notes": fit.notes,
     }
-    return fit.law.replace(name="ti64-jc-p4", provenance=provenance)
+    return fit.law.replace(name="ti64-jc-p4", provenance=provenance).with_properties(**properties)
 
 
 def published_law(name: str) -> Law:

@@ -7,38 +7,29 @@ from typing import Any
 
 import numpy as np
 
-from flowstress.plugin import FlowstressError, Law, Property, load_properties
+from flowstress.plugin import FlowstressError, Property, johnson_cook, load_properties
+from flowstress.plugin.advice import option
 from flowstress.plugin.files import PathLike
+from flowstress.training import learning
 from flowstress.training.curves.curve import Curve
 from flowstress.training.curves.loading import CurveSet, Data, DataOptions, data_paths, load_curves
-from flowstress.training.dynamic import ClosedFormFit, DynamicOptions, fit_closed_form
-from flowstress.training.learning import Learner, check_temperature_order, learning_notes
+from flowstress.training.dynamic.fitting import ClosedForm
+from flowstress.training.dynamic.options import DynamicOptions
+from flowstress.training.forms import forms
+from flowstress.training.learning import Learner
+from flowstress.training.method import Fit, Method
 from flowstress.training.models.arrhenius import Arrhenius
-from flowstress.training.models.model import Model
 from flowstress.training.models.prior.surface import fit_prior
 from flowstress.training.uncertainty import tabulate_band
+from flowstress.training.validation import EDGES, validate
 
-CLOSED_FORMS = ("johnson-cook", "jc-p4")
-MODELS = ("physicsinit", "direct", "arrhenius", *CLOSED_FORMS)
-PRIORS = ("arrhenius", *CLOSED_FORMS)
-RECIPES = ("default", "paper")
+__all__ = ["Fit", "fit", "fit_curves"]
+
+NETWORKS, RECIPES = ("physicsinit", "direct"), ("default", "paper")
 _PEAKS_ONLY = (
     "Only peak stresses were given, so the law is the peak at every strain. It has no hardening or "
     "softening, and a load computed with it is an upper bound."
 )
-
-
-@dataclasses.dataclass(frozen=True)
-class Fit:
-    law: Law
-    curves: list[Curve]
-    """The isothermal curves that the law should match."""
-    notes: list[str]
-    model: Model | None = None
-    """What a spline law was compiled from."""
-    closed_form: ClosedFormFit | None = None
-    """The Johnson-Cook or JC-P4 fit, whether it is the law or its prior."""
-    data: CurveSet | None = None
 
 
 def fit(
@@ -57,13 +48,11 @@ def fit(
 ) -> Fit:
     """Fit a law to the curves in one or more files; save it with `.law.save(path)`.
 
-    `options` are the fields of `DataOptions`, such as strain="plastic", and for Johnson-Cook and
-    JC-P4 those of `DynamicOptions`, such as fixed={"m": 1.0}.
+    `options` are the fields of `DataOptions`, such as strain="plastic", and for a closed
+    form those of `DynamicOptions`, such as fixed={"m": 1.0}.
     """
     _check_choices(model, recipe, prior, seed)
-    data_options, dynamic_options = _split_options(
-        options, bool({model, prior} & set(CLOSED_FORMS))
-    )
+    data_options, dynamic_options = _split_options(options, bool({model, prior} & forms().keys()))
     properties = {} if material is None else load_properties(material)
     loaded = load_curves(data, properties, data_options)
     peaks_only = bool(loaded.files and loaded.files.peaks_only)
@@ -71,24 +60,16 @@ def fit(
         if model not in ("physicsinit", "arrhenius") or prior != "arrhenius":
             raise FlowstressError(
                 f"{data_paths(data)[0]}: peak stresses alone give only Arrhenius constants; say "
-                "--model arrhenius"
+                + option("model", "arrhenius")
             )
         model = "arrhenius"
+    method, provenance = _method(
+        model, recipe, prior, seed, properties, dynamic_options, allow_temperature_anomaly, progress
+    )
     try:
-        if model in ("physicsinit", "direct") and not allow_temperature_anomaly:
-            check_temperature_order(loaded.curves)
-        fitted = fit_curves(
-            loaded,
-            model=model,
-            recipe=recipe,
-            prior=prior,
-            seed=seed,
-            properties=properties,
-            dynamic_options=dynamic_options,
-            allow_temperature_anomaly=allow_temperature_anomaly,
-            hold_out=True,
-            progress=progress,
-        )
+        if model in NETWORKS and not allow_temperature_anomaly:
+            learning.check_temperature_order(loaded.curves)
+        fitted, sections = _run(method, loaded, properties, hold_out=True)
     except FlowstressError as error:
         files = [str(path) for path in data_paths(data)]
         named = any(file in str(error) for file in files)
@@ -96,11 +77,7 @@ def fit(
             str(error) if named else f"{', '.join(files[:3])}: {error}"
         ) from error
 
-    provenance = {"flowstress": version("flowstress"), "model": model, **loaded.provenance}
-    if model in ("physicsinit", "direct"):
-        provenance |= {"recipe": recipe, "seed": seed}
-    if model == "physicsinit":
-        provenance["prior"] = prior
+    provenance = {"flowstress": version("flowstress"), **provenance, **loaded.provenance}
     if loaded.files and loaded.files.synthetic:
         provenance["synthetic"] = True
     if credit:
@@ -110,8 +87,9 @@ def fit(
         provenance["assumptions"] = [_PEAKS_ONLY, *provenance["assumptions"]]
         provenance["arrhenius"] = constants.with_units()
         fitted.notes.extend([_PEAKS_ONLY, constants.text()])
-    law = fitted.law.replace(name=name or data_paths(data)[0].stem, provenance=provenance)
-    return dataclasses.replace(fitted, law=law, notes=loaded.notes + fitted.notes, data=loaded)
+    sections |= {"name": name or data_paths(data)[0].stem, "provenance": provenance}
+    fitted = _finished(fitted, sections)
+    return dataclasses.replace(fitted, notes=loaded.notes + fitted.notes, data=loaded)
 
 
 def fit_curves(
@@ -130,35 +108,57 @@ def fit_curves(
     """Fit curves that are already loaded. `hold_out` also measures the error on held-out ones."""
     _check_choices(model, recipe, prior, seed)
     loaded = data if isinstance(data, CurveSet) else CurveSet(list(data), [], {})
-    curves, properties = loaded.curves, properties or {}
-    if model in CLOSED_FORMS:
-        closed = fit_closed_form(curves, model, properties, dynamic_options, hold_out=hold_out)
-        band = tabulate_band(closed.law, fit_prior(closed.isothermal_curves, closed.law))
-        law = closed.law.replace(uncertainty=band)
-        return Fit(law, closed.isothermal_curves, closed.notes, closed_form=closed)
+    properties, options = properties or {}, dynamic_options or DynamicOptions()
+    method, _ = _method(
+        model, recipe, prior, seed, properties, options, allow_temperature_anomaly, progress
+    )
+    return _finished(*_run(method, loaded, properties, hold_out))
 
-    learner = Learner(model, recipe == "paper", seed, progress, allow_temperature_anomaly)
-    if prior == "arrhenius":
-        law, fitted = learner.learn(curves)
-        result = Fit(
-            law.with_properties(**properties), list(curves), learning_notes(law, curves), fitted
-        )
-        errors = learner.validate(curves, loaded.correct_only) if hold_out else {}
-    else:
 
-        def fit_backbone(some: Sequence[Curve]) -> ClosedFormFit:
-            return fit_closed_form(some, prior, properties, dynamic_options, hold_out=False)
+def _method(
+    model: str,
+    recipe: str,
+    prior: str,
+    seed: int,
+    properties: Mapping[str, Property],
+    options: DynamicOptions,
+    anomaly: bool,
+    progress: bool,
+) -> tuple[Method, dict[str, Any]]:
+    """The method that these names stand for, and what the law file records of them."""
+    if model in forms():
+        return ClosedForm(model, properties, options), {"model": model}
+    if model not in NETWORKS:
+        return Learner(model, learning.arrhenius_trainer(), anomaly), {"model": model}
+    with_prior = model == "physicsinit"
+    record = {"model": model, "recipe": recipe, "seed": seed}
+    record |= {"prior": prior} if with_prior else {}
+    if recipe == "paper":  # It takes long enough with one more fit.
+        train = learning.paper_trainer(model, seed, progress)
+        return Learner(model, train, anomaly, groups=EDGES[:1]), record
+    backbone = ClosedForm(prior, properties, options) if prior in forms() else None
+    train = learning.network_trainer(with_prior, seed, progress)
+    return Learner(model, train, anomaly, needs_grid=not with_prior, backbone=backbone), record
 
-        closed = fit_backbone(curves)
-        law, fitted = learner.learn(closed.isothermal_curves, closed.law)
-        law = law.with_properties(**closed.law.properties)
-        # The closed form's misses are not the network's.
-        notes = [f"Prior: {note}" for note in closed.notes]
-        notes += learning_notes(law, closed.isothermal_curves)
-        result = Fit(law, closed.isothermal_curves, notes, fitted, closed)
-        errors = learner.validate(curves, fit_backbone=fit_backbone) if hold_out else {}
-    validation = {**law.document["validation"], **errors}
-    return dataclasses.replace(result, law=result.law.replace(validation=validation))
+
+def _run(
+    method: Method, data: CurveSet, properties: Mapping[str, Property], hold_out: bool
+) -> tuple[Fit, dict[str, Any]]:
+    """The pipeline: the fit, and the errors, band and properties that its law file is to have."""
+    fitted, sections, _, prior = validate(method, data, hold_out)
+    law, closed = fitted.law, fitted.closed_form
+    # A stand-in puts the properties in the file's form, without writing the large law for it.
+    material = closed.law if closed else johnson_cook(1.0).with_properties(**properties)
+    sections["properties"] = material.document["properties"]
+    sections["uncertainty"] = tabulate_band(law, prior or fit_prior(fitted.curves, law))
+    return fitted, sections
+
+
+def _finished(fitted: Fit, sections: dict[str, Any]) -> Fit:
+    law, closed = fitted.law.replace(**sections), fitted.closed_form
+    if closed and fitted.model is None:
+        closed = dataclasses.replace(closed, law=law)
+    return dataclasses.replace(fitted, law=law, closed_form=closed)
 
 
 def _split_options(
@@ -176,7 +176,7 @@ def _split_options(
         if name not in for_model:
             raise FlowstressError(f"fit has no option {name!r}")
         if not integrates_heating:
-            raise FlowstressError(f"{name} is only for Johnson-Cook and JC-P4, as model or prior")
+            raise FlowstressError(f"{name} is only for a closed form, as model or prior")
     if for_data.get("heating") == "none":  # The curves are isothermal already.
         for_model.setdefault("heat_fraction", 0.0)
     for_data["model_integrates_heating"] = integrates_heating
@@ -185,13 +185,13 @@ def _split_options(
 
 def _check_choices(model: str, recipe: str, prior: str, seed: int) -> None:
     for name, given, known in (
-        ("model", model, MODELS),
+        ("model", model, (*NETWORKS, "arrhenius", *forms())),
         ("recipe", recipe, RECIPES),
-        ("prior", prior, PRIORS),
+        ("prior", prior, ("arrhenius", *forms())),
     ):
         if given not in known:
             raise FlowstressError(f"the {name} must be one of {', '.join(known)}, not {given!r}")
-    if recipe == "paper" and model not in ("physicsinit", "direct", "arrhenius"):
+    if recipe == "paper" and model in forms():
         raise FlowstressError("the paper's recipe is for physicsinit, direct and arrhenius")
     if prior != "arrhenius" and (model, recipe) != ("physicsinit", "default"):
         raise FlowstressError("only physicsinit, with the default recipe, takes another prior")

@@ -2,173 +2,173 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from flowstress.plugin import Box, FlowstressError, Law
+from flowstress.plugin.advice import option
 from flowstress.plugin.properties import preset_names
 from flowstress.plugin.units import ZERO_CELSIUS
-from flowstress.training.compilation.spline import compile_model
-from flowstress.training.curves.curve import BAR_RATE, Curve, grouped, tested_box
-from flowstress.training.dynamic import ClosedFormFit
-from flowstress.training.dynamic.fitting import make_isothermal
+from flowstress.training.compilation.spline import SCORING_TOLERANCE, compile_model
+from flowstress.training.curves.corrections.applying import BAR_PRIOR
+from flowstress.training.curves.corrections.heating import made_isothermal
+from flowstress.training.curves.curve import BAR_RATE, EARLIEST_SETTLED, Curve, grouped, tested_box
+from flowstress.training.dynamic.fitting import ClosedForm
+from flowstress.training.method import Fit, Fitted, where_possible
 from flowstress.training.models import arrhenius
 from flowstress.training.models.conditions import ConditionTable
 from flowstress.training.models.domain import domain_of
-from flowstress.training.models.model import LogStress, Model
-from flowstress.training.models.prior.surface import fit_prior
-from flowstress.training.uncertainty import tabulate_band
-from flowstress.training.validation import EDGES, curve_errors, held_out_errors, misfit_notes
+from flowstress.training.models.model import Model
+from flowstress.training.models.prior.surface import Prior, fit_prior
+from flowstress.training.validation import GROUPS, LEAST_CONDITIONS
 
-LEAST_CONDITIONS, MOST_CONDITIONS = 4, 1000
-# Three curves show a trend and its bend; the default prior supplies the rest.
-_LEAST_WITH_PRIOR = 3
+# Without a prior to supply the rest, a model needs a grid of two temperatures and two rates.
+_LEAST_GRID, MOST_CONDITIONS = 4, 1000
 # A rise of ln σ with temperature that is past specimens' scatter, if two rates or more agree on it.
 _REAL_RISE = 0.1
 # Smaller ones are left to the report and the law file.
 _NOTABLE_OVERRIDE = 0.01
 
 
+class Lesson(NamedTuple):
+    """Isothermal curves, with what was found from them and from no others."""
+
+    curves: Sequence[Curve]
+    tested: Box
+    domain: Box
+    prior: Prior
+
+
+Trainer = Callable[[list[Lesson]], Sequence[Model | None]]
+"""A model for each lesson. The first is the fit's own; a later one that fails is None."""
+
+
+def one_by_one(train: Callable[[Lesson], Model]) -> Trainer:
+    return lambda lessons: [train(lessons[0]), *where_possible(train, lessons[1:])]
+
+
+def arrhenius_trainer() -> Trainer:
+    return one_by_one(lambda lesson: arrhenius.calibrate(lesson.curves))
+
+
+def network_trainer(with_prior: bool, seed: int, progress: bool) -> Trainer:
+    def train(lessons: list[Lesson]) -> Sequence[Model]:
+        from flowstress.training.models import physicsinit  # torch takes a second to load.
+
+        taught = [
+            physicsinit.Lesson(curves, prior.log_stress if with_prior else None, domain)
+            for curves, _, domain, prior in lessons
+        ]
+        return physicsinit.train_many(taught, seed, progress)
+
+    return train
+
+
+def paper_trainer(variant: str, seed: int, progress: bool) -> Trainer:
+    def train(lesson: Lesson) -> Model:
+        from flowstress.training.models.paper_recipe import train_paper
+
+        return train_paper(lesson.curves, lesson.domain, seed, variant=variant, progress=progress)
+
+    return one_by_one(train)
+
+
 @dataclass(frozen=True)
 class Learner:
-    """How a model is made from curves."""
+    """The method that trains a model and compiles it."""
 
-    model: str = "physicsinit"
-    paper_recipe: bool = False
-    seed: int = 0
-    progress: bool = False
+    name: str
+    train: Trainer
     allow_temperature_anomaly: bool = False
-
-    def learn(self, curves: Sequence[Curve], backbone: Law | None = None) -> tuple[Law, Model]:
-        """`backbone` is a law to centre the prior on, in place of Arrhenius."""
-        self._require_enough(curves, backbone is not None)
-        tested = (backbone.tested_box if backbone else None) or tested_box(curves)
-        domain = domain_of(tested)
-        prior = fit_prior(curves, backbone, domain)
-        model = self._train(curves, prior.log_stress, domain)
-        flow, record = compile_model(model, domain, self.allow_temperature_anomaly)
-        law = Law.create(self.model, flow)
-        errors = _errors(law, curves)
-        sections = {
-            "tested_box": tested,
-            "domain": domain,
-            "validation": {"fitted_error": errors.mean(), "spline": record},
-            "uncertainty": tabulate_band(law, prior),
-            "model": model.to_document(),
-        }
-        return Law.create(self.model, flow, **sections), model
-
-    def validate(
-        self,
-        curves: Sequence[Curve],
-        correct_only: Callable[[list[Curve]], list[Curve]] = list,
-        fit_backbone: Callable[[Sequence[Curve]], ClosedFormFit] | None = None,
-    ) -> dict[str, Any]:
-        """Errors on held-out curves. A refit sees none of their stresses; its domain spans them.
-
-        Beyond the tests the default network follows its prior closely, so the prior, which is many
-        times as quick to refit, stands in for it.
-        """
-        by_prior = self._is_default
-        spanning = fit_backbone is None and _spans(curves)
-
-        def score(training: list[Curve], held_out: list[Curve]) -> float:
-            if len(_conditions(training)) < _LEAST_WITH_PRIOR or (
-                spanning and not _spans(training)
-            ):
-                raise FlowstressError("too few curves are left to stand for the whole fit")
-            training, domain = correct_only(training), domain_of(tested_box(curves))
-            if fit_backbone is not None:
-                closed = fit_backbone(training)
-                model: Any = fit_prior(closed.isothermal_curves, closed.law, domain)
-                held_out = [
-                    make_isothermal(curve, closed.law, closed.options) for curve in held_out
-                ]
-            else:
-                model = (
-                    fit_prior(training, None, domain)
-                    if by_prior
-                    else self._train(training, None, domain)
-                )
-            return float(curve_errors(model.log_stress, held_out).mean())
-
-        # The paper's recipe takes long enough with one more fit.
-        groups = (
-            EDGES[:1] if self.paper_recipe and self.model != "arrhenius" else (*EDGES, "scattered")
-        )
-        errors = held_out_errors(curves, score, groups)
-        return {
-            "held_out_error": np.mean(list(errors.values())) if errors else None,
-            "held_out": errors,
-            "held_out_model": "prior" if by_prior else self.model,
-        }
+    needs_grid: bool = True
+    backbone: ClosedForm | None = None
+    """A form to centre the prior on, in place of Arrhenius. It takes out the curves' heating."""
+    groups: Sequence[str] = GROUPS
 
     @property
-    def _is_default(self) -> bool:
-        return self.model == "physicsinit" and not self.paper_recipe
+    def scored_from(self) -> float:
+        return self.backbone.scored_from if self.backbone else EARLIEST_SETTLED
 
-    def _require_enough(self, curves: Sequence[Curve], has_backbone: bool) -> None:
+    def with_temperatures(self, curves: Sequence[Curve]) -> list[Curve]:
+        if self.backbone:
+            return self.backbone.with_temperatures(curves)
+        return [
+            c if "heating" in c.corrections else replace(c, actual_temperature=None) for c in curves
+        ]
+
+    def fit(self, curves: Sequence[Curve], subsets: Sequence[Sequence[Curve]]) -> Fitted:
+        self._require_enough(curves)
+        closed = self.backbone.fit(curves, []).fit.closed_form if self.backbone else None
+        own = _lesson(closed.isothermal_curves, closed.law) if closed else _lesson(curves, None)
+        others = where_possible(self._refit_lesson, subsets)
+        model, *rest = self.train([own, *filter(None, others)])
+        assert model is not None
+        flow, record = compile_model(model, own.domain, self.allow_temperature_anomaly)
+        law = Law.create(self.name, flow)
+
+        def compiled(lesson: Lesson) -> Law | None:
+            if (refit := rest.pop(0)) is None:
+                return None
+            anomaly = self.allow_temperature_anomaly
+            return Law.create(
+                "", compile_model(refit, lesson.domain, anomaly, SCORING_TOLERANCE)[0]
+            )
+
+        sections = {
+            "tested_box": own.tested,
+            "domain": own.domain,
+            "validation": {"spline": record},
+            "model": model.to_document(),
+        }
+        notes = [f"Prior: {note}" for note in closed.notes] if closed else []
+        notes += _notes(law, record, own.curves)
+        fit = Fit(law, list(own.curves), notes, model, closed)
+        return Fitted(fit, sections, where_possible(compiled, others), own.prior)
+
+    def _refit_lesson(self, curves: Sequence[Curve]) -> Lesson:
+        if self.backbone is None:
+            return _lesson(curves, None)
+        law, settled = self.backbone.refit(curves)
+        return _lesson([made_isothermal(curve, law, settled) for curve in curves], law)
+
+    def _require_enough(self, curves: Sequence[Curve]) -> None:
         """A refusal names every change to the command that these curves need."""
-        conditions = _conditions(curves)
+        conditions = {(curve.temperature, curve.rate) for curve in curves}
         if len(conditions) > MOST_CONDITIONS:
             raise FlowstressError(
                 f"{len(conditions)} pairs of temperature and rate are more than the limit of "
                 f"{MOST_CONDITIONS}; give each test's nominal values"
             )
-        if has_backbone or (len(conditions) >= LEAST_CONDITIONS and _spans(curves)):
+        spans = all(len(grouped(curves, axis)) > 1 for axis in ("temperature", "rate"))
+        if self.backbone or (len(conditions) >= _LEAST_GRID and spans):
             return
+        changes = [f"leave out {option('model')} and {option('recipe')}"] * self.needs_grid
         # Bar curves soften by their own heat, which only a closed form takes out without a grid.
-        fast = any(curve.rate >= BAR_RATE for curve in curves)
-        needs_closed_form = fast or len(conditions) < _LEAST_WITH_PRIOR
-        if self._is_default and not needs_closed_form:
-            return
-        changes = [] if self._is_default else ["leave out --model and --recipe"]
-        if needs_closed_form:
+        if len(conditions) < LEAST_CONDITIONS or any(curve.rate >= BAR_RATE for curve in curves):
             changes.append(
-                "add --prior jc-p4 --material NAME, where NAME is the metal: "
-                f"{', '.join(preset_names())}, or a TOML file of its properties"
+                f"add {option('prior', BAR_PRIOR)} {option('material', 'NAME')}, where NAME is "
+                f"the metal: {', '.join(preset_names())}, or a TOML file of its properties"
             )
-        tested = [f"{t - ZERO_CELSIUS:.5g} °C at {r:g} /s" for t, r in sorted(conditions)]
-        raise FlowstressError(
-            f"too few tests ({'; '.join(tested[:3])}{'; …' * (len(tested) > 3)}) for a model that "
-            f"needs {LEAST_CONDITIONS} conditions over two temperatures and two rates. To fit "
-            f"these as they are, {', and '.join(changes)}"
-        )
-
-    def _train(self, curves: Sequence[Curve], prior: LogStress | None, domain: Box) -> Model:
-        if self.model == "arrhenius":
-            return arrhenius.calibrate(curves)
-        # Imported here because torch takes a second to load.
-        if self.paper_recipe:
-            from flowstress.training.models.paper_recipe import train_paper
-
-            return train_paper(
-                curves, domain, self.seed, variant=self.model, progress=self.progress
+        if changes:
+            tested = [f"{t - ZERO_CELSIUS:.5g} °C at {r:g} /s" for t, r in sorted(conditions)]
+            raise FlowstressError(
+                f"too few tests ({'; '.join(tested[:3])}{'; …' * (len(tested) > 3)}) for a model "
+                f"that needs {_LEAST_GRID} conditions over two temperatures and two rates. To fit "
+                f"these as they are, {', and '.join(changes)}"
             )
-        from flowstress.training.models.physicsinit import train
-
-        taught = prior if self.model == "physicsinit" else None
-        return train(curves, taught, domain, self.seed, self.progress)
 
 
-def _errors(law: Law, curves: Sequence[Curve]) -> np.ndarray:
-    return curve_errors(lambda *at: np.log(law.evaluate(*at).stress), curves)
+def _lesson(curves: Sequence[Curve], backbone: Law | None) -> Lesson:
+    tested = (backbone.tested_box if backbone else None) or tested_box(curves)
+    domain = domain_of(tested)
+    return Lesson(curves, tested, domain, fit_prior(curves, backbone, domain))
 
 
-def _conditions(curves: Sequence[Curve]) -> set[tuple[float, float]]:
-    return {(curve.temperature, curve.rate) for curve in curves}
-
-
-def _spans(curves: Sequence[Curve]) -> bool:
-    """Whether there are the two temperatures and two rates that the Arrhenius law needs."""
-    return all(len(grouped(curves, condition)) > 1 for condition in ("temperature", "rate"))
-
-
-def learning_notes(law: Law, curves: Sequence[Curve]) -> list[str]:
-    """Where the law is not its curves, or not its model."""
-    record, notes = law.document["validation"]["spline"], misfit_notes(curves, _errors(law, curves))
+def _notes(law: Law, record: dict[str, Any], curves: Sequence[Curve]) -> list[str]:
+    """Where the law is not measured, or is not its model."""
+    notes = []
     if len(grouped(curves, "temperature")) == 1:
         notes.append(_one_value_note("temperature", f"{curves[0].temperature - ZERO_CELSIUS:g} °C"))
     if len(grouped(curves, "rate")) == 1:
@@ -191,7 +191,7 @@ def learning_notes(law: Law, curves: Sequence[Curve]) -> list[str]:
         ):
             notes[-1] += (
                 " If the material really strengthens with temperature there, use "
-                "--allow-temperature-anomaly."
+                f"{option('allow_temperature_anomaly', True)}."
             )
     return notes
 
@@ -217,7 +217,8 @@ def check_temperature_order(curves: Sequence[Curve]) -> None:
                 f"the tests at {hot - ZERO_CELSIUS:g} °C are {np.expm1(np.median(rise)):.0%} "
                 f"stronger than those at {cold - ZERO_CELSIUS:g} °C, at all {len(rise)} rates. If "
                 "the metal is, as in strain ageing or from ferrite to austenite, add "
-                "--allow-temperature-anomaly; if not, correct those tests' temperatures"
+                f"{option('allow_temperature_anomaly', True)}; if not, correct those tests' "
+                "temperatures"
             )
 
 

@@ -10,7 +10,7 @@ _NUMBERS = {
     "barrel_diameter_mm": "correct for the friction that gave this largest diameter after the test",
     "final_height_mm": "the height after the test, needed with the barrel diameter",
     "compliance_mm_per_kn": "take this much give of the machine off the stroke",
-    "adiabatic_rate": "for --heating computed: the rate (1/s) from which no heat is lost (10)",
+    "adiabatic_rate": "the rate (1/s) from which a test loses no heat; by default all lose some",
 }
 _OTHERS = ("strain", "measures", "loading", "select", "exclude", "heating", "layout")
 _ANSWERS = ("keep", "rates", "drops", "area")

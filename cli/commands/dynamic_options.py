@@ -1,7 +1,11 @@
-"""The options of `fit` for Johnson-Cook and JC-P4. `--adiabatic-rate` is a data option."""
+"""The options of `fit` for closed forms. `--adiabatic-rate` is a data option."""
 
 import argparse
 from typing import Any
+
+from flowstress.plugin import FlowstressError
+from flowstress.plugin.units import convert
+from flowstress.training.forms import forms
 
 _QUANTITIES = {
     "reference_rate": "1 / s",
@@ -9,12 +13,10 @@ _QUANTITIES = {
     "melting_temperature": "K",
 }
 _NUMBERS = ("heat_fraction", "settled_strain", "confidence")
-_STRESSES = ("A", "B", "k0", "k1", "k2", "k3", "k4")
-_SPELLINGS = {name.lower(): name for name in (*_STRESSES, "n", "C", "m")}
 
 
 def add_dynamic_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("Johnson-Cook and JC-P4").add_argument
+    add = parser.add_argument_group("closed forms").add_argument
     add(
         "--fix",
         action="append",
@@ -43,7 +45,7 @@ def add_dynamic_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--reference-temperature",
         metavar="T",
-        help="'298 K', or the coldest test if cold or very hot",
+        help="the coldest test's; or '20 degC', if that is warm but below half of melting",
     )
     add("--melting-temperature", metavar="T", help="such as '1933 K', in place of the material's")
     add("--confidence", type=float, metavar="LEVEL", help="of the parameters' intervals (0.95)")
@@ -56,35 +58,36 @@ def dynamic_options(arguments: argparse.Namespace) -> dict[str, Any]:
     for name, unit in _QUANTITIES.items():
         if name in given:
             options[name] = _value(f"--{name.replace('_', '-')}", given[name], unit)
+    chosen = [forms()[given[role]] for role in ("model", "prior") if given.get(role) in forms()]
+    constants = [form().constants() for form in chosen or forms().values()]
+    units = {name: constant.unit for each in constants for name, constant in each.items()}
     for flag, keyword in (("fix", "fixed"), ("bound", "bounds")):
         if flag in given:
-            options[keyword] = _parameters(f"--{flag}", given[flag])
+            options[keyword] = _parameters(f"--{flag}", given[flag], units)
     return options
 
 
-def _parameters(flag: str, entries: list[str]) -> dict[str, Any]:
-    from flowstress.plugin import FlowstressError
-
-    ranges = flag == "--bound"
+def _parameters(flag: str, entries: list[str], units: dict[str, str]) -> dict[str, Any]:
+    ranges, spellings = flag == "--bound", {name.lower(): name for name in units}
     parameters: dict[str, Any] = {}
     for entry in entries:
         written, _, text = (part.strip() for part in entry.partition("="))
-        name, ends = _SPELLINGS.get(written.lower(), written), text.split(":")
+        name = written if written in units else spellings.get(written.lower(), written)
+        ends = text.split(":")
         if not text or len(ends) != (2 if ranges else 1):
             form = "NAME=LOW:HIGH, such as m=0.6:1.2" if ranges else "NAME=VALUE, such as m=1"
             raise FlowstressError(f"{flag} {entry}: write {form}")
         if name in parameters:
             raise FlowstressError(f"{flag} gives {name} twice")
-        unit = "MPa" if name in _STRESSES else ""
+        if name not in units:
+            raise FlowstressError(f"{flag}: there is no parameter {name}, only {', '.join(units)}")
+        unit = units[name]
         values = [_value(f"{flag} {name}", end, unit) if end.strip() else None for end in ends]
         parameters[name] = tuple(values) if ranges else values[0]
     return parameters
 
 
 def _value(place: str, text: str, unit: str) -> float:
-    from flowstress.plugin import FlowstressError
-    from flowstress.plugin.units import convert
-
     try:
         return convert(text, unit) if unit else float(text)
     except ValueError as error:

@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     test = parser.add_argument_group("an alloy given directly")
     test.add_argument("--strength-MPa", type=float, metavar="X", help="peak of the adiabatic curve")
     test.add_argument("--rate", type=float, metavar="X", help="of that curve, in 1/s")
-    test.add_argument("--temperature-K", type=float, metavar="X", help="at its start (298)")
+    test.add_argument("--temperature-K", type=float, metavar="X", help="at its start (293.15)")
     given = parser.add_argument_group(
         "properties", "By default from the composition, or without one from the reference."
     )

@@ -9,6 +9,7 @@ from flowstress.cli.commands.output_options import add_output_arguments
 from flowstress.plugin import FlowstressError
 from flowstress.plugin.outputs import Outputs
 from flowstress.plugin.properties import preset_names
+from flowstress.training.forms import forms
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--model",
         type=str.lower,
-        choices=["physicsinit", "direct", "arrhenius", "johnson-cook", "jc-p4"],
+        choices=["physicsinit", "direct", "arrhenius", *forms()],
         default="physicsinit",
     )
     add(
@@ -35,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--prior",
         type=str.lower,
-        choices=["arrhenius", "johnson-cook", "jc-p4"],
+        choices=["arrhenius", *forms()],
         default="arrhenius",
         help="the law that physicsinit starts from; not arrhenius for cold or impact curves",
     )

@@ -12,36 +12,22 @@ from flowstress.plugin.page import Page, new_figure, new_panels
 from flowstress.plugin.units import ZERO_CELSIUS
 from flowstress.training.curves.curve import Curve
 from flowstress.training.fitting import Fit
+from flowstress.training.validation import error_lines
 
 _MOST_PANELS = 24
 _MOST_LINES = 8
 
 
 def summary_lines(fit: Fit) -> list[str]:
-    if fit.model is None and fit.closed_form is not None:
-        return fit.closed_form.summary_lines()
-    validation = fit.law.document["validation"]
-    lines = [
-        f"Mean error on the {len(fit.curves)} fitted curves: {validation['fitted_error']:.1%}."
-    ]
-    if errors := ", ".join(
-        f"{group} {error:.1%}" for group, error in validation["held_out"].items()
-    ):
-        how = "the prior refitted" if validation["held_out_model"] == "prior" else "refitted"
-        lines.append(f"On held-out curves ({how} without them): {errors}.")
-    else:
-        lines.append(
-            "There are too few curves to hold any out, so the error beyond them is unknown."
-        )
-    return lines
+    constants = fit.closed_form.summary_lines() if fit.closed_form and fit.model is None else []
+    return constants + error_lines(fit.law.document["validation"])
 
 
 def build(fit: Fit, material: str | None = None) -> Page:
     """`material` names the preset or file that gave the properties."""
     page = Page(f"The fit of {fit.law.name}")
-    if fit.model is not None:
-        for line in summary_lines(fit):
-            page.paragraph(line)
+    for line in error_lines(fit.law.document["validation"]):
+        page.paragraph(line)
     if own_notes := fit.notes[len(fit.data.notes) if fit.data else 0 :]:
         page.bullets(own_notes)
     if fit.model is not None:

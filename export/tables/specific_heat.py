@@ -6,10 +6,10 @@ import numpy as np
 
 from flowstress.export.common.job import Job
 from flowstress.export.tables.extent import TOLERANCE
+from flowstress.plugin.heating import Heating
 
 _RATES = (1.0, 1e4)
 _STEPS, _CANDIDATES = 300, 201
-_PASCALS_PER_MPA = 1e6
 
 
 class SpecificHeat(NamedTuple):
@@ -37,15 +37,15 @@ def _errors(job: Job, start: float, values: np.ndarray) -> np.ndarray:
     """By strain and value: the stress's error when ρ c dT = β σ dp holds c at that value."""
     law, step = job.law, job.last_strain / _STEPS
     rates = np.array(_RATES if job.at_rate is None else [job.at_rate])[:, None]
-    heat_per_stress = job.heat_fraction * _PASCALS_PER_MPA * step / law.properties["density"](start)
+    heating = Heating(law.properties, job.heat_fraction, adiabatic_rate=0.0)
     # The last column follows the law's own specific heat.
     temperature = np.full((len(rates), len(values) + 1), start)
-    capacity = np.tile(np.append(values, 0.0), (len(rates), 1))
     errors = []
     for strain in step * np.arange(_STEPS + 1):
         stress = law.evaluate(strain, rates, temperature).stress
         misses = np.abs(stress[:, :-1] - stress[:, -1:]) / np.maximum(stress[:, -1:], 1e-30)
         errors.append(misses.max(axis=0))
-        capacity[:, -1] = law.properties["specific_heat"](temperature[:, -1])
-        temperature = temperature + heat_per_stress * stress / capacity
+        warming, _ = heating.slopes(stress, rates, start, temperature)
+        warming[:, :-1] *= law.properties["specific_heat"](temperature[:, :-1]) / values
+        temperature = temperature + step * warming
     return np.array(errors)

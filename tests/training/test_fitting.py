@@ -6,14 +6,13 @@ import scipy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from flowstress.plugin import FlowstressError, Law, jc_p4
+from flowstress.plugin import FlowstressError, Law, jc_p4, load_properties
 from flowstress.training import fit, law_from_function
-from flowstress.training.curves.curve import Curve
+from flowstress.training.curves.curve import Curve, as_points
 from flowstress.training.curves.curve import Test as Record
 from flowstress.training.curves.loading import DataOptions, load_curves
 from flowstress.training.dynamic import adiabatic_curve
 from flowstress.training.fitting import fit_curves
-from flowstress.training.learning import Learner
 from flowstress.training.models import arrhenius
 from flowstress.training.models.domain import sample
 from flowstress.training.models.prior.surface import fit_prior
@@ -35,6 +34,10 @@ def curves_of(stress, conditions=None, end=0.6):
     conditions = conditions or [(r, t) for r in RATES for t in TEMPERATURES]
     records = [Record(t, r, strain, stress(strain, r, t)) for r, t in conditions]
     return [Curve(record, strain, record.stress, strain, {}, None) for record in records]
+
+
+def held_out_errors(curves):
+    return fit_curves(curves, hold_out=True).law.document["validation"]["held_out"]
 
 
 @pytest.fixture(scope="module")
@@ -91,10 +94,10 @@ def test_tc4_has_no_ripples_along_strain(measured):
 def test_tc4_beats_the_paper_on_held_out_edges(measured, edge, published):
     training, held_out = split_edge(measured.curves, edge)
     law = fit_curves(training).law
-    error = curve_errors(lambda *at: np.log(law.evaluate(*at).stress), held_out).mean()
+    error = curve_errors(law, held_out).mean()
     assert error < published
-    # The error that a fit reports, which is its prior's, is close to that of a whole refit.
-    assert measured.law.document["validation"]["held_out"][edge] == pytest.approx(error, abs=0.015)
+    # The error that a fit reports, is that of a whole refit.
+    assert measured.law.document["validation"]["held_out"][edge] == pytest.approx(error, abs=0.002)
 
 
 def test_3cr2mo_is_within_one_and_a_half_percent(shared):
@@ -123,7 +126,8 @@ def test_arrhenius_fits_its_own_curves_on_a_grid_or_off_one(conditions):
     curves = curves_of(steel, conditions)
     law = arrhenius.calibrate(curves)
     # The paper's regressions only approximate α, so even exact curves do not come back exactly.
-    assert curve_errors(law.log_stress, curves).mean() < 0.02
+    points = as_points(curves).reshape(4, -1)
+    assert np.abs(np.exp(law.log_stress(*points[:3])) / points[3] - 1).mean() < 0.02
     assert law.constants(0.3).activation_energy == pytest.approx(STEEL.activation_energy, rel=0.05)
 
 
@@ -136,9 +140,22 @@ def test_held_out_curves_do_not_touch_their_refit():
     def spoilt(strain, rate, temperature):
         return steel(strain, rate, temperature) * (0.5 if temperature == max(TEMPERATURES) else 1)
 
-    assert Learner().validate(curves_of(spoilt))["held_out"]["hottest"] == pytest.approx(
-        1.0, abs=0.03
+    curves = curves_of(spoilt)
+    training, held_out = split_edge(curves, "hottest")
+    reported = held_out_errors(curves)["hottest"]
+    assert reported == pytest.approx(1.0, abs=0.03)
+    refit = fit_curves(training).law
+    assert reported == pytest.approx(curve_errors(refit, held_out).mean(), abs=0.005)
+
+
+def test_learned_and_closed_form_laws_report_the_same_errors(fitted):
+    closed = fit_curves(
+        curves_of(steel), model="johnson-cook", properties=load_properties("steel"), hold_out=True
     )
+    ours, theirs = (each.law.document["validation"] for each in (fitted, closed))
+    assert ours.keys() - theirs.keys() == {"spline"} and not theirs.keys() - ours.keys()
+    assert ours["held_out"].keys() == theirs["held_out"].keys()
+    assert ours["held_out_error"] < theirs["held_out_error"]
 
 
 @settings(max_examples=8)
@@ -194,7 +211,7 @@ def test_cold_curves_extrapolate_without_the_arrhenius_laws_trends():
         return (250 + 1300 * strain**0.65) * (1 + 0.004 * np.log(rate)) * (1.2 - temperature / 1400)
 
     curves = curves_of(cold, [(r, t) for r in (1e-3, 0.1, 10) for t in (293, 373, 473, 573)])
-    errors = Learner().validate(curves)["held_out"]
+    errors = held_out_errors(curves)
     assert len(errors) == 5 and max(errors.values()) < 0.02
 
 

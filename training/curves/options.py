@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from flowstress.plugin import FlowstressError
+from flowstress.plugin.advice import option
 from flowstress.plugin.files import PathLike
+from flowstress.plugin.heating import USUAL_HEAT_FRACTION, Heating
 
 _CHOICES = {
     "strain": ("total", "plastic"),
@@ -66,8 +68,10 @@ class DataOptions:
     compliance_mm_per_kn: float | None = None
     heating: str = "auto"
     """"auto" uses thermocouples where recorded; or "thermocouple", "computed" or "none"."""
-    adiabatic_rate: float = 10.0
-    """The rate from which computed heating loses nothing to the dies."""
+    heat_fraction: float = USUAL_HEAT_FRACTION
+    """The share of plastic work that becomes heat."""
+    adiabatic_rate: float | None = None
+    """From this rate on a test loses no heat. By default each loses some to its anvils."""
     model_integrates_heating: bool = False
     """For a model that is fitted through the heating: the curves keep it, without a note."""
 
@@ -81,13 +85,12 @@ class DataOptions:
                 raise FlowstressError(f"{name} must be {listed}, not {value!r}")
         for name in _POSITIVE:
             if (value := getattr(self, name)) is not None and not 0.0 < value < math.inf:
-                raise FlowstressError(f"--{name.replace('_', '-')} must be above 0, not {value}")
+                raise FlowstressError(f"{option(name)} must be above 0, not {value}")
         if self.friction is not None and not 0.0 <= self.friction <= 1.0:
-            raise FlowstressError(f"--friction must be from 0 to 1, not {self.friction}")
-        if self.adiabatic_rate < 0.01:
-            raise FlowstressError("--adiabatic-rate must be at least 0.01 /s")
+            raise FlowstressError(f"{option('friction')} must be from 0 to 1, not {self.friction}")
+        Heating({}, self.heat_fraction)
         if self.model_integrates_heating and self.heating in ("thermocouple", "computed"):
             raise FlowstressError(
-                f"--heating {self.heating} would count the heating twice: this model allows for "
-                "it while it is fitted"
+                f"{option('heating', self.heating)} would count the heating twice: this model "
+                "allows for it while it is fitted"
             )

@@ -1,8 +1,8 @@
-"""Johnson-Cook and JC-P4 from Hopkinson-bar and quasi-static curves. See docs/impact-laws.md."""
+"""Closed-form laws from Hopkinson-bar and quasi-static curves. See docs/impact-laws.md."""
 
+from flowstress.plugin.heating import adiabatic_curve
 from flowstress.training.dynamic.estimate import estimate_law
 from flowstress.training.dynamic.fitting import fit_closed_form
-from flowstress.training.dynamic.heating import adiabatic_curve
 from flowstress.training.dynamic.options import DynamicOptions
 from flowstress.training.dynamic.result import ClosedFormFit
 

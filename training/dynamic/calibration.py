@@ -5,24 +5,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flowstress.plugin import FlowstressError, Law
-from flowstress.training.dynamic.forms import Form, Unknown
-from flowstress.training.dynamic.options import ROOM_TEMPERATURE, DynamicOptions
+from flowstress.plugin import FlowstressError
+from flowstress.plugin.advice import option
+from flowstress.plugin.units import ROOM_TEMPERATURE
+from flowstress.training.curves.curve import in_series
+from flowstress.training.dynamic.options import DynamicOptions
 from flowstress.training.dynamic.problem import Problem
-from flowstress.training.dynamic.samples import Sample, temperature_groups
+from flowstress.training.dynamic.restrictions import restricted_constants
+from flowstress.training.dynamic.samples import Sample
 from flowstress.training.dynamic.settling import find_settled_strain
-from flowstress.training.dynamic.tail import with_supported_tail
-from flowstress.training.dynamic.usual import (
-    USUAL_C,
-    USUAL_M,
-    WIDE_RATE_SPAN,
-    Usual,
-    is_vague,
-    vaguest,
-)
+from flowstress.training.forms._form import ROOM, Constant, Form, Usual
 
 _USUAL_REFERENCE_RATE = 0.01
-_COLDEST_ROOM = 288.0
+# Over this ratio of rates, the usual spread of C moves the stress by 10%: far more than specimens
+# scatter. If C is still vague, the cause is the law's form, and a usual value would only fit worse.
+WIDE_RATE_SPAN = 1000.0
+# Tests whose heating for the same work differs by less than this factor show nothing through it.
+_LIKE_HEATING = 2.0
+# Nor do tests that all warm by less than this, in K for each MPa of work: a tenth of adiabatic.
+_COOL = 0.03
+# The confidence of one standard error.
+_ONE_ERROR = 0.68
 # A parameter is undetermined if its interval reaches this far from it, relative to its value,
 # unless the whole interval is next to nothing, relative to its size.
 _WIDEST, _NEGLIGIBLE = 0.5, 0.02
@@ -45,32 +48,45 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Calibration:
-    law: Law
+    form: Form
+    values: dict[str, float]
     parameters: dict[str, Parameter]
     scatter_assumed: bool
     settled_strain: float
     bends_in_rate: bool
-    """The rates span enough to determine C, but no one value of it fits them."""
+    """The rates span enough to determine the rate's constant, but no one value fits them."""
+    error: float
+    """The mean absolute relative error on the samples."""
 
 
 def calibrate(
-    samples: Sequence[Sample], kind: str, melting_temperature: float, options: DynamicOptions
+    samples: Sequence[Sample],
+    kind: type[Form],
+    melting_temperature: float,
+    options: DynamicOptions,
+    intervals: bool = True,
 ) -> Calibration:
     """Minimise the squared relative error, with the same weight for each tested condition.
 
-    Where the curves say less about C, m or first yield than is known of metals in general, the
-    usual value stands in: a free one would fit no better, and be wild outside the tests.
+    Where the curves say less about rate, softening or first yield than is known of metals in
+    general, the usual value stands in: a free one would fit no better, and be wild beyond them.
     """
     form = _form(samples, kind, melting_temperature, options)
-    unknowns = form.unknowns(float(np.mean([sample.stress for sample in samples])), options)
+    unknowns = restricted_constants(form, options)
     free = [name for name, unknown in unknowns.items() if unknown.low < unknown.high]
-    one_start = len(temperature_groups([sample.curve for sample in samples])) == 1
+    one_start = len(in_series([sample.curve for sample in samples], "temperature")) == 1
+    rate, softening = form.usual_rate, form.usual_softening
+    usuals = [usual for usual in (rate, softening) if usual]
     assumed: dict[str, Usual] = {}
-    heated_alike = one_start and len({options.heat_kept(s.curve) for s in samples}) == 1
-    if heated_alike and "m" in free and set(free) - {"C", "m"}:
+
+    def assume(usual: Usual) -> None:
+        assumed[usual.name] = usual._replace(value=unknowns[usual.name].nearest(usual.value))
+        free.remove(usual.name)
+
+    hardens = set(free) - {usual.name for usual in usuals}
+    if softening and softening.name in free and hardens and one_start and _heated_alike(samples):
         # Every curve passes through the same temperatures, so softening is just less hardening.
-        assumed["m"] = USUAL_M.within(unknowns)
-        free.remove("m")
+        assume(softening)
 
     def best(problem: Problem) -> dict[str, float]:
         return problem.solve(free, {name: usual.value for name, usual in assumed.items()})
@@ -85,16 +101,23 @@ def calibrate(
     problem = Problem(late, form, unknowns)
     values = best(problem)
     rates = [sample.curve.rate for sample in samples]
-    measured = ["C"] if max(rates) >= WIDE_RATE_SPAN * min(rates) else []
-    bends_in_rate = bool(measured) and "C" in free and is_vague(problem, values, free, USUAL_C)
+    errors, _ = problem.half_widths(values, free, _ONE_ERROR)
+    bends_in_rate = False
+    if rate and max(rates) >= WIDE_RATE_SPAN * min(rates):
+        usuals.remove(rate)
+        bends_in_rate = 2.0 * errors.get(rate.name, 0.0) > rate.spread
     # From several temperatures, the levels are needed at full weight to determine m.
     if bends_in_rate and one_start:
         problem = Problem(late, form, unknowns, _MISSED_LEVEL_WEIGHT)
         values = best(problem)
-    while vague := vaguest(problem, values, free, measured):
-        assumed[vague.name] = vague
-        free.remove(vague.name)
+        errors, _ = problem.half_widths(values, free, _ONE_ERROR)
+    while vague := _vaguest(problem, values, errors, usuals):
+        assume(vague)
         values = best(problem)
+        errors, _ = problem.half_widths(values, free, _ONE_ERROR)
+    error = float(np.abs(problem.errors(values)).mean())
+    if not intervals:
+        return Calibration(form, values, {}, False, settled, bends_in_rate, error)
 
     widths, scatter_assumed = problem.half_widths(values, free, options.confidence)
     for name, usual in assumed.items():
@@ -102,43 +125,63 @@ def calibrate(
         for other, slope in problem.response(values, free, name).items():
             widths[other] = float(np.hypot(widths[other], slope * usual.spread))
     # Curves from one temperature show m only through their heating, and so its assumed fraction.
+    indirect = softening.name if softening and one_start else None
     parameters = {
-        name: _parameter(
-            unknown, values[name], widths.get(name), name in assumed, one_start and name == "m"
-        )
+        name: _parameter(unknown, values[name], widths.get(name), name in assumed, name == indirect)
         for name, unknown in unknowns.items()
     }
-    law = form.law(values)
-    if kind == "jc-p4":
-        law = with_supported_tail(law, samples)
-    return Calibration(law, parameters, scatter_assumed, settled, bends_in_rate)
+    return Calibration(form, values, parameters, scatter_assumed, settled, bends_in_rate, error)
+
+
+def _heated_alike(samples: Sequence[Sample]) -> bool:
+    """Whether all specimens stay cool, or all keep about as much of their heat."""
+    kept = [(s.temperature[-1] - s.curve.temperature) / (s.stress.mean() * s.end) for s in samples]
+    return max(kept) <= _LIKE_HEATING * min(kept) or max(kept) < _COOL
+
+
+def _vaguest(
+    problem: Problem, values: dict[str, float], errors: dict[str, float], usuals: list[Usual]
+) -> Usual | None:
+    """The free constant that most needs its usual value, if any does.
+
+    One does if two of its standard `errors` exceed its usual spread, and reach its usual value.
+    """
+    first_yield = problem.form.usual_yield(values, problem.strain.min(), problem.strain.max())
+    # First yield comes last, because a vague rate or softening makes it vague too.
+    for choices in (usuals, [first_yield] if first_yield else []):
+        vague = [
+            usual
+            for usual in choices
+            if (reach := 2.0 * errors.get(usual.name, 0.0)) > usual.spread
+            and (usual.unseen or reach > abs(values[usual.name] - usual.value))
+        ]
+        if vague:
+            return max(vague, key=lambda usual: errors[usual.name] / usual.spread)
+    return None
 
 
 def _form(
-    samples: Sequence[Sample], kind: str, melting_temperature: float, options: DynamicOptions
+    samples: Sequence[Sample], kind: type[Form], melting_temperature: float, options: DynamicOptions
 ) -> Form:
     """The law is flat below its references, so by default they lie at or below every test."""
     curves = [sample.curve for sample in samples]
     coldest = min(curve.temperature for curve in curves)
     rate = options.reference_rate or min(_USUAL_REFERENCE_RATE, *(curve.rate for curve in curves))
     # From room temperature, 1 − θᵐ cannot fall as steeply as the stress does in hot working.
-    from_room = _COLDEST_ROOM <= coldest <= 0.5 * melting_temperature
+    from_room = ROOM[1] < coldest <= 0.5 * melting_temperature
     temperature = options.reference_temperature or (ROOM_TEMPERATURE if from_room else coldest)
     if temperature >= melting_temperature:
         raise FlowstressError(
             f"the reference temperature, {temperature:g} K, is not below melting at "
-            f"{melting_temperature:g} K; give --reference-temperature '{coldest:g} K'"
+            f"{melting_temperature:g} K; give {option('reference_temperature', f'{coldest:g} K')}"
         )
-    references = {
-        "reference_rate": rate,
-        "reference_temperature": temperature,
-        "melting_temperature": melting_temperature,
-    }
-    return Form(kind, float(max(curve.strain[-1] for curve in curves)), references)
+    mean_stress = float(np.mean([sample.stress for sample in samples]))
+    limit = max(sample.end for sample in samples)
+    return kind(mean_stress, limit, rate, temperature, melting_temperature)
 
 
 def _parameter(
-    unknown: Unknown, value: float, width: float | None, assumed: bool, indirect: bool
+    unknown: Constant, value: float, width: float | None, assumed: bool, indirect: bool
 ) -> Parameter:
     if width is None:
         return Parameter(value, unknown.unit, None, "fixed", True)

@@ -6,12 +6,10 @@ import numpy as np
 import scipy
 
 from flowstress.plugin import FlowstressError, Law, Property
-from flowstress.plugin.properties import USUAL_HEAT_FRACTION
-from flowstress.training.dynamic.heating import HEAT_PROPERTIES, adiabatic_curve
-from flowstress.training.dynamic.options import (
-    ROOM_TEMPERATURE,
-    check_positive,
-)
+from flowstress.plugin.advice import option
+from flowstress.plugin.heating import HEAT_PROPERTIES, USUAL_HEAT_FRACTION, adiabatic_curve
+from flowstress.plugin.units import ROOM_TEMPERATURE
+from flowstress.training.dynamic.options import check_positive
 
 # An alloy this many times stronger or weaker is no relative of the reference, or a unit is wrong.
 _LARGEST_SCALE = 10.0
@@ -37,7 +35,7 @@ def estimate_law(
     if flow["kind"] != "jc-p4" or "m" not in flow:
         raise FlowstressError(
             f"the reference '{reference.name}' must be a JC-P4 law with a thermal term, such as "
-            "ti64-jc-p4 or one from `flowstress fit --model jc-p4`"
+            f"ti64-jc-p4 or one fitted with {option('model', 'jc-p4')}"
         )
     for quantity, value in (("strength", strength), ("rate", rate), ("temperature", temperature)):
         check_positive(quantity, value)

@@ -1,14 +1,14 @@
 """The least-squares problem of a closed-form law."""
 
-import functools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import scipy
 
-from flowstress.training.dynamic.forms import Form, Unknown
 from flowstress.training.dynamic.intervals import margins
-from flowstress.training.dynamic.samples import Sample, condition_groups
+from flowstress.training.dynamic.samples import Sample
+from flowstress.training.forms._form import Constant, Form
+from flowstress.training.validation import conditions
 
 _STEP = 1e-5
 
@@ -20,13 +20,15 @@ class Problem:
         self,
         samples: Sequence[Sample],
         form: Form,
-        unknowns: dict[str, Unknown],
+        unknowns: dict[str, Constant],
         level_weight: float = 1.0,
     ) -> None:
         """`level_weight` is that of a curve's mean error, against 1 for the error in its shape."""
         self._level_weight = level_weight
         self.form, self.unknowns = form, unknowns
-        self._conditions = condition_groups([sample.curve for sample in samples])
+        rows = {id(sample.curve): row for row, sample in enumerate(samples)}
+        groups = conditions([sample.curve for sample in samples])
+        self._conditions = [[rows[id(curve)] for curve in repeats] for repeats in groups]
         self.strain = np.array([sample.strain for sample in samples])
         self._stress = np.array([sample.stress for sample in samples])
         self._weights = np.empty((len(samples), 1))
@@ -34,14 +36,10 @@ class Problem:
             self._weights[repeats] = len(repeats) ** -0.5
         rate = np.array([[sample.curve.rate] for sample in samples])
         temperature = np.array([sample.temperature for sample in samples])
-        self._factors = functools.lru_cache(maxsize=4)(
-            lambda C, m: form.factors(C, m).evaluate(0.0, rate, temperature).stress
-        )
+        self._equation = form.stress_at(self.strain, rate, temperature)
 
     def errors(self, values: Mapping[str, float]) -> np.ndarray:
-        factors = self._factors(values["C"], values["m"])
-        stress = self.form.hardening(values, self.strain) * factors
-        return stress / self._stress - 1.0
+        return self._equation(values) / self._stress - 1.0
 
     def residuals(self, values: Mapping[str, float]) -> np.ndarray:
         errors = self.errors(values)

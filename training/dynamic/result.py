@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from flowstress.plugin import Law
+from flowstress.plugin.heating import Heating
 from flowstress.training.curves.curve import Curve
 from flowstress.training.dynamic.calibration import Parameter
-from flowstress.training.dynamic.forms import TITLES
-from flowstress.training.dynamic.heating import adiabatic_curve
 from flowstress.training.dynamic.options import DynamicOptions
+from flowstress.training.forms import Form
 
 
 @dataclass(frozen=True)
@@ -23,15 +23,20 @@ class ClosedFormFit:
     options: DynamicOptions
     settled_strain: float
     """The plastic strain from which the Hopkinson-bar curves were fitted."""
+    form: Form
 
     @property
     def title(self) -> str:
-        return TITLES[self.law.document["flow"]["kind"]]
+        return self.form.title
 
     def predict(self, curve: Curve, strain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The stress and temperature that the law gives for this curve's test."""
-        fraction = self.options.heat_kept(curve)
-        return adiabatic_curve(self.law, strain, curve.rate, curve.temperature, fraction)
+        fraction = 0.0 if "heating" in curve.corrections else self.options.heat_fraction
+        heating = Heating(self.law.properties, fraction, self.options.adiabatic_rate)
+        specimen = curve.test.specimen
+        return heating.curve(
+            self.law, strain, curve.rate, curve.temperature, specimen.height, specimen.in_tension
+        )
 
     def parameter_table(self) -> list[tuple[str, str, str, str]]:
         """A header, then each parameter's name, value, interval and any remark."""
@@ -45,26 +50,18 @@ class ClosedFormFit:
         return rows
 
     def references_sentence(self) -> str:
-        flow = self.law.document["flow"]
         return (
-            f"{self.title} with reference rate {flow['reference_rate']:g} /s, reference "
-            f"temperature {flow['reference_temperature']:g} K and melting at "
-            f"{flow['melting_temperature']:g} K."
+            f"{self.title} with reference rate {self.form.reference_rate:g} /s, reference "
+            f"temperature {self.form.reference_temperature:g} K and melting at "
+            f"{self.form.melting_temperature:g} K."
         )
 
-    def error_sentence(self) -> str:
-        validation = self.law.document["validation"]
-        errors = f"{validation['fitted_error']:.1%} fitted"
-        if "held_out_error" in validation:
-            errors += f", {validation['held_out_error']:.1%} with each rate held out in turn"
-        return f"Mean error from plastic strain {self.options.scored_from:g}: {errors}."
-
     def summary_lines(self) -> list[str]:
-        """The law, its parameters and its errors, for a terminal. The notes are not among them."""
+        """The law and its parameters, for a terminal."""
         rows = self.parameter_table()
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         table = ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        return [self.references_sentence(), *table, self.error_sentence()]
+        return [self.references_sentence(), *table]
 
 
 def _number(value: float) -> str:

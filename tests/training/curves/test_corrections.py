@@ -16,12 +16,13 @@ PLASTIC = np.linspace(0.0, 0.7, 141)
 
 def heated(lab, celsius, rate):
     """The specimen's temperature along the test."""
-    kept = np.interp(np.log10(rate), [-3, 1], [0, 1])
 
     def slope(plastic, temperature):
-        return 0.95 * kept * 1e6 * lab.stress(plastic, rate, temperature) / (7700.0 * 620.0)
+        height = 0.015 * np.exp(-plastic)
+        loss = 2 * (temperature - celsius) / ((1e-4 + height / (6 * 25.0)) * height * rate)
+        return (0.9e6 * lab.stress(plastic, rate, temperature) - loss) / (7700.0 * 620.0)
 
-    return scipy.integrate.solve_ivp(slope, (0, 0.7), [celsius], t_eval=PLASTIC, rtol=1e-8).y[0]
+    return scipy.integrate.solve_ivp(slope, (0, 0.7), [celsius], "LSODA", PLASTIC, rtol=1e-8).y[0]
 
 
 def measured_rows(lab, friction=0.0, heating=True, scatter=0.0):

@@ -28,15 +28,23 @@ def published_stress(kind, strain, rate, temperature):
     return hardening * (1.0 + given["C"] * np.log(rate / 0.01)) * (1.0 - homologous ** given["m"])
 
 
+def anvil_loss(strain, rate, start, temperature):
+    """In J/m³ for each unit of strain."""
+    height = 0.015 * np.exp(-strain)
+    resistance = 1e-4 + height / (6.0 * TITANIUM["conductivity"](temperature))
+    return 2.0 * (temperature - start) / (resistance * height * rate)
+
+
 @functools.cache
 def exact_test(kind, rate, start):
-    """The stress and temperature at STRAIN: adiabatic from 1 /s."""
+    """The stress and temperature at STRAIN, of a specimen 15 mm high between its anvils."""
 
     def warming(strain, temperature):
         capacity = 4430.0 * TITANIUM["specific_heat"](temperature)
-        return 0.9e6 * (rate >= 1.0) * published_stress(kind, strain, rate, temperature) / capacity
+        gain = 0.9e6 * published_stress(kind, strain, rate, temperature)
+        return (gain - anvil_loss(strain, rate, start, temperature)) / capacity
 
-    path = scipy.integrate.solve_ivp(warming, (0.0, 0.3), [start], t_eval=STRAIN, rtol=1e-9)
+    path = scipy.integrate.solve_ivp(warming, (0, 0.3), [start], "LSODA", STRAIN, rtol=1e-9)
     return published_stress(kind, STRAIN, rate, path.y[0]), path.y[0]
 
 
@@ -44,6 +52,7 @@ class Laboratory:
     properties, strain, truth = TITANIUM, STRAIN, TRUTH
     stress = staticmethod(published_stress)
     exact = staticmethod(exact_test)
+    anvil_loss = staticmethod(anvil_loss)
 
     @staticmethod
     def curve(rate, start, stress, strain=STRAIN):

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flowstress.plugin import FlowstressError, Law, johnson_cook
+from flowstress.plugin import FlowstressError, Law, drive_uniaxial, johnson_cook
+from flowstress.plugin.heating import Heating
 from flowstress.training.dynamic import adiabatic_curve, fit_closed_form
 
 REFERENCES = {"reference_rate": 0.01, "reference_temperature": 298.0, "melting_temperature": 1933.0}
@@ -36,10 +37,37 @@ def test_linear_softening_decays_exponentially(stress, capacity, start, fraction
     np.testing.assert_allclose(found, stress * to_melt / 1635.0, rtol=2e-4)
 
 
-def test_a_varying_specific_heat_matches_an_ode_solver(lab):
+@pytest.mark.parametrize("rate", [0.01, 1.0, 5000.0])
+def test_varying_properties_and_the_loss_to_the_anvils_match_an_ode_solver(lab, rate):
     law = johnson_cook(**lab.truth["johnson-cook"], **REFERENCES).with_properties(**lab.properties)
-    found = adiabatic_curve(law, lab.strain, 5000.0, 298.0)
-    np.testing.assert_allclose(found, lab.exact("johnson-cook", 5000.0, 298.0), rtol=1e-5)
+    _, found = Heating(law.properties).curve(law, lab.strain, rate, 298.0)
+    np.testing.assert_allclose(found, lab.exact("johnson-cook", rate, 298.0)[1], 1e-5)
+
+
+@given(rate=st.floats(1e-7, 1e-4), height=st.floats(2.0, 30.0), in_tension=st.booleans())
+def test_a_slow_test_stays_where_its_heat_and_its_loss_balance(rate, height, in_tension):
+    law = johnson_cook(500.0).with_properties(density=8e3, specific_heat=500.0, conductivity=30.0)
+    _, found = Heating(law.properties).curve(law, 0.5, rate, 300.0, height, in_tension)
+    now = 1e-3 * height * np.exp(0.5 if in_tension else -0.5)
+    assert found - 300.0 == pytest.approx(450e6 * rate * now / 2 * (1e-4 + now / 180.0), rel=0.02)
+
+
+def test_the_adiabatic_rate_and_a_missing_conductivity_leave_no_loss(lab):
+    law = Law.load("ti64-jc-p4")
+    adiabatic = adiabatic_curve(law, 0.3, 1.0, 298.0)[1]
+    bare = Heating({name: law.properties[name] for name in ("density", "specific_heat")})
+    for heating in (bare, Heating(law.properties, adiabatic_rate=1.0)):
+        assert heating.curve(law, 0.3, 1.0, 298.0)[1] == adiabatic
+    assert 298.0 < Heating(law.properties).curve(law, 0.3, 1.0, 298.0)[1] < adiabatic - 1.0
+    assert bare.curve(law, 0.3, 0.9, 298.0)[1] == 298.0
+
+
+def test_a_driven_point_heats_as_an_adiabatic_test_does():
+    law = Law.load("ti64-johnson-cook")
+    point = drive_uniaxial(law, -np.linspace(0.001, 0.4, 400), 298.0, rate=1e3, heat_fraction=0.9)
+    stress, temperature = adiabatic_curve(law, point.plastic_strain[-1], 1e3, 298.0)
+    assert point.temperature[-1] == pytest.approx(temperature, abs=1.0)
+    assert -point.axial_stress[-1] == pytest.approx(stress, rel=0.01)
 
 
 def test_a_huge_strain_ends_near_melting():

@@ -41,7 +41,8 @@ def upturn_curves(lab):
         for now in strain:
             stress.append(upturn(now, rate, temperature))
             capacity = 4430.0 * lab.properties["specific_heat"](temperature)
-            temperature += (rate > 1) * 0.9e6 * stress[-1] * strain[1] / capacity
+            loss = lab.anvil_loss(now, rate, 298.0, temperature)
+            temperature += (0.9e6 * stress[-1] - loss) * strain[1] / capacity
         curves.append(lab.curve(rate, 298.0, np.array(stress), strain))
     return curves
 

@@ -75,18 +75,24 @@ def test_the_tested_box_includes_the_heating_and_the_file_keeps_everything(lab, 
     assert law.tested_box.temperature == pytest.approx((298.0, hottest), abs=1.0)
     low, high = law.document["model"]["parameters"]["m"]["interval"]
     assert low < law.document["flow"]["m"] < high
-    assert len(law.document["validation"]["held_out_rates"]) == 3
+    assert len(law.document["validation"]["held_out"]) == 5
 
 
 def test_a_held_out_rate_has_no_say_in_its_own_prediction(lab, fit):
-    curves = lab.curves("jc-p4", error=lambda rate: 0.25 * (rate == 5000.0))
-    fastest = fit(curves, hold_out=True).law.document["validation"]["held_out_rates"][-1]
-    assert fastest["error"] == pytest.approx(1.0 - 1.0 / 1.25, abs=1e-3)
+    curves = [
+        lab.curve(rate, start, lab.stress("jc-p4", lab.strain, rate, start) * level)
+        for rate, level in ((0.01, 1.0), (1000.0, 1.0), (4900.0, 1.25), (5000.0, 1.25))
+        for start in (298.0, 573.0)
+    ]
+    fastest = fit(curves, hold_out=True, heat_fraction=0.0).law.document["validation"]["held_out"][
+        "fastest"
+    ]
+    assert fastest == pytest.approx(1.0 - 1.0 / 1.25, abs=1e-3)
 
 
-def test_two_rates_give_no_held_out_error(lab, fit):
+def test_neither_of_two_rates_is_held_out(lab, fit):
     result = fit(lab.curves("jc-p4", rates=(0.01, 2980.0, 3050.0)), hold_out=True)
-    assert "held_out_error" not in result.law.document["validation"]
+    assert set(result.law.document["validation"]["held_out"]) == {"hottest", "coldest", "scattered"}
 
 
 def test_one_rate_cannot_determine_c(lab, fit, kind):
@@ -135,7 +141,7 @@ def test_references_lie_below_every_test(lab, fit):
         lab.curve(rate, start, (1000.0 + 500.0 * lab.strain) * level)
         for rate, start, level in [(1e-4, 77.0, 1.5), (1e-4, 298.0, 1.0), (0.5, 298.0, 1.1)]
     ]
-    law = fit(curves).law
+    law = fit(curves, heat_fraction=0.0).law
     assert law.document["flow"]["reference_rate"] == 1e-4
     assert law.document["flow"]["reference_temperature"] == 77.0
     assert law.document["validation"]["fitted_error"] < 1e-3
@@ -143,7 +149,7 @@ def test_references_lie_below_every_test(lab, fit):
 
 def test_a_saturating_metal_does_not_soften_past_its_tests(lab, fit):
     stress = 320.0 - 300.0 * np.exp(-lab.strain / 0.06)
-    result = fit([lab.curve(0.01, 298.0, stress)])
+    result = fit([lab.curve(0.01, 298.0, stress)], heat_fraction=0.0)
     quartic = np.polynomial.Polynomial(result.law.document["flow"]["k"])
     assert quartic.deriv()(0.3) < 0.0
     assert result.law.evaluate(3.0, 0.01, 298.0).stress == pytest.approx(320.0, rel=0.03)
@@ -151,7 +157,7 @@ def test_a_saturating_metal_does_not_soften_past_its_tests(lab, fit):
 
 def test_real_softening_is_kept(lab, fit):
     stress = 500.0 + 1000.0 * lab.strain - 3000.0 * lab.strain**2
-    law = fit([lab.curve(0.01, 298.0, stress)]).law
+    law = fit([lab.curve(0.01, 298.0, stress)], heat_fraction=0.0).law
     np.testing.assert_allclose(law.evaluate(lab.strain, 0.01, 298.0).stress, stress, rtol=1e-3)
 
 

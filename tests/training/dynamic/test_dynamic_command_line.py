@@ -54,6 +54,6 @@ def test_the_report_has_the_parameters_and_the_temperature_rise(lab, tmp_path):
     page.save(tmp_path / "fit.html")
     text = (tmp_path / "fit.html").read_text()
     assert text.count("<img") == 2
-    assert all(words in text for words in ("95% interval", "undetermined", "Held-out rate"))
+    assert all(words in text for words in ("95% interval", "undetermined"))
     (rise,) = heating_figure(fit, curves[-1:]).axes[0].lines
     assert rise.get_ydata()[-1] == pytest.approx(lab.exact("jc-p4", 5e3, 298.0)[1][-1] - 298, 1e-3)

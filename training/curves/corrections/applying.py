@@ -3,19 +3,26 @@
 from collections.abc import Mapping
 
 from flowstress.plugin import FlowstressError, Property
+from flowstress.plugin.advice import option
+from flowstress.plugin.heating import HEAT_PROPERTIES, Heating
 from flowstress.training.curves.corrections.friction import correct_friction
 from flowstress.training.curves.corrections.heating import (
     correct_heating,
     has_credible_temperature,
-    with_computed_temperature,
+    with_own_heating,
 )
 from flowstress.training.curves.curve import BAR_RATE, Curve
 from flowstress.training.curves.notes import counted, some, spanned
 from flowstress.training.curves.options import DataOptions
 
 FAST_RATE = 0.5
+BAR_PRIOR = "jc-p4"
+"""The closed form to advise for Hopkinson-bar curves."""
 # The slab formula agrees with simulated tests at 0.1, and not at 0.3: benchmarks/friction.py.
 _SLIDING_FRICTION = 0.2
+# W/m/K: about that of hot steel, titanium and nickel alloys. Whoever asks for a correction of slow
+# tests is better served by it than by none.
+_USUAL_CONDUCTIVITY = Property.constant(25.0)
 
 
 def correct(
@@ -25,22 +32,26 @@ def correct(
     curves = [correct_friction(curve) for curve in curves]
     if options.model_integrates_heating or options.heating == "none":
         return curves
+    asked, computed = option("heating", options.heating), option("heating", "computed")
     if options.heating == "computed":
-        rate = options.adiabatic_rate
-        curves = [with_computed_temperature(curve, properties, rate) for curve in curves]
+        if missing := " and ".join(name for name in HEAT_PROPERTIES if name not in properties):
+            raise FlowstressError(f"{asked} needs {missing}; give {option('material')}")
+        properties = {"conductivity": _USUAL_CONDUCTIVITY, **properties}
+        heating = Heating(properties, options.heat_fraction, options.adiabatic_rate)
+        curves = [with_own_heating(curve, heating) for curve in curves]
     elif not _thermocouples_are_sound(curves):
         if options.heating == "auto":
             return curves
         raise FlowstressError(
-            "--heating thermocouple: the tests have no credible record of their temperature; "
-            "name the column with --column thermocouple=HEADER, or use --heating computed"
+            f"{asked}: the tests have no credible record of their temperature; name the column "
+            f"with {option('columns', thermocouple='HEADER')}, or use {computed}"
         )
     curves = correct_heating(
         curves, "computed" if options.heating == "computed" else "thermocouple"
     )
     if options.heating != "auto" and not _having(curves, "heating"):
         raise FlowstressError(
-            f"--heating {options.heating} needs tests at two or more temperatures at one rate, "
+            f"{asked} needs tests at two or more temperatures at one rate, "
             "to show how the stress depends on temperature"
         )
     return curves
@@ -53,7 +64,7 @@ def _thermocouples_are_sound(curves: list[Curve]) -> bool:
 
 
 def correction_notes(curves: list[Curve], options: DataOptions) -> list[str]:
-    notes = []
+    notes, none, computed = [], option("heating", "none"), option("heating", "computed")
     if done := _having(curves, "friction"):
         factors = spanned([curve.corrections["friction"] for curve in done], ".2g")
         notes.append(f"Corrected {len(done)} of {_all(curves)} for a friction factor of {factors}.")
@@ -67,7 +78,7 @@ def correction_notes(curves: list[Curve], options: DataOptions) -> list[str]:
         largest = max((record["largest_K"] for record in records), key=abs)
         notes.append(
             f"Corrected {len(done)} of {_all(curves)} for heating ({records[0]['source']}), "
-            f"of up to {largest:+.0f} K. If they were corrected already, say --heating none."
+            f"of up to {largest:+.0f} K. If they were corrected already, say {none}."
         )
         if lent := [c.test.label for c in done if "borrowed_from" in c.corrections["heating"]]:
             notes.append(
@@ -89,12 +100,14 @@ def correction_notes(curves: list[Curve], options: DataOptions) -> list[str]:
     if fast := [curve.rate for curve in left if curve.rate >= FAST_RATE]:
         notes.append(
             f"Fast tests were left uncorrected for heating: {counted(len(fast), 'curve')} at "
-            f"{spanned(fast)} /s. Say --heating none if they are corrected already."
+            f"{spanned(fast)} /s. Say {none} if they are corrected already."
         )
         if len({curve.temperature for curve in curves}) > 1:
-            notes[-1] += " If not, correct them with --heating computed --material NAME."
+            notes[-1] += f" If not, correct them with {computed} {option('material', 'NAME')}."
         if max(fast) >= BAR_RATE:
-            notes[-1] += " For Hopkinson-bar curves, --prior jc-p4 fits through their heating."
+            notes[-1] += (
+                f" {option('prior', BAR_PRIOR)} fits Hopkinson-bar curves through their heating."
+            )
     return notes
 
 

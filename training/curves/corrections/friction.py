@@ -10,6 +10,7 @@ import math
 import numpy as np
 
 from flowstress.plugin import FlowstressError
+from flowstress.plugin.advice import option
 from flowstress.training.curves.curve import Curve, Test
 from flowstress.training.curves.specimens.measures import require_sizes
 
@@ -44,7 +45,7 @@ def friction_from_barrelling(test: Test) -> float:
     if height is None or barrel is None or height >= start:
         raise FlowstressError(
             f"{test.source}: friction from barrelling needs a final height below the first; "
-            "give --final-height-mm, or a column final_height_mm"
+            f"give {option('final_height_mm')}, or a column final_height_mm"
         )
     radius, largest = 0.5 * diameter * math.sqrt(start / height), 0.5 * barrel
     # A little under the mean radius is within the error of a calliper.

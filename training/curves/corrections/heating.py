@@ -1,25 +1,22 @@
 """From the temperature that a specimen had, back to the temperature of its test.
 
-Without a thermocouple, the specimen keeps a fraction η of the heat of plastic work:
-
-    dT = 0.95 η σ dε / (ρ c),    η linear in log(rate), from 0 at 0.001 /s to 1 at 10 /s
-
-At each strain, the tests at one rate give the stress at the temperatures that they
+That temperature is a thermocouple's, or follows from the measured work by `plugin.heating`.
+A curve is made isothermal through a law, or along the trend of its neighbours:
+at each strain, the tests at one rate give the stress at the temperatures that they
 really had. Each curve is moved along that trend, so it keeps its own features and scatter.
 """
 
-import math
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from flowstress.plugin import FlowstressError, Property
-from flowstress.training.curves.corrections.trend import TemperatureTrend
-from flowstress.training.curves.curve import Curve, grouped
+from flowstress.plugin import Law
+from flowstress.plugin.heating import Heating
+from flowstress.training.curves.corrections.trend import TemperatureTrend, temperature_at
+from flowstress.training.curves.curve import BAR_RATE, LATEST_SETTLED, Curve, grouped
 
-HEAT_FRACTION = 0.95
-_ISOTHERMAL_RATE = 1e-3
+# An unsettled bar reads too low, so its work counts at least this share of the settled stress.
+_LEAST_UNSETTLED = 0.8
 # A thermocouple that reads this far from the test's temperature has come off the specimen.
 _CREDIBLE_OFFSETS = (-100.0, 400.0)
 # Nor can a specimen cool faster than this, in K/s, by more than a thermocouple's noise.
@@ -27,24 +24,38 @@ _FASTEST_COOLING = 150.0
 _NOISE = 5.0
 
 
-def adiabatic_fraction(rate: float, adiabatic_rate: float) -> float:
-    fraction = math.log(rate / _ISOTHERMAL_RATE) / math.log(adiabatic_rate / _ISOTHERMAL_RATE)
-    return min(max(fraction, 0.0), 1.0)
+def with_own_heating(curve: Curve, heating: Heating) -> Curve:
+    """The curve with the temperature that its measured work gave the specimen.
+
+    One that has been corrected for heating is at its test's temperature.
+    """
+    if "heating" in curve.corrections:
+        return replace(curve, actual_temperature=None)
+    # A curve that starts late has done work before its first point.
+    path, specimen = np.union1d(curve.strain, 0.0), curve.test.specimen
+    rate, stress = (
+        np.interp(path, curve.strain, np.broadcast_to(values, curve.strain.shape))
+        for values in curve.history or (curve.rate, curve.stress)
+    )
+    if curve.rate >= BAR_RATE:
+        least = _LEAST_UNSETTLED * np.interp(LATEST_SETTLED, path, stress)
+        stress = np.where(path < LATEST_SETTLED, np.maximum(stress, least), stress)
+    along = heating.temperature(
+        path, stress, rate, curve.temperature, specimen.height, specimen.in_tension
+    )
+    return replace(curve, actual_temperature=np.interp(curve.strain, path, along))
 
 
-def with_computed_temperature(
-    curve: Curve, properties: Mapping[str, Property], adiabatic_rate: float
-) -> Curve:
-    if missing := [name for name in ("density", "specific_heat") if name not in properties]:
-        raise FlowstressError(f"--heating computed needs {' and '.join(missing)}; give --material")
-    rates = curve.history.rate if curve.history else [curve.rate]
-    kept = np.array([adiabatic_fraction(rate, adiabatic_rate) for rate in rates])
-    heat = HEAT_FRACTION * kept * 1e6 * _work(curve)
-    temperature = np.full(len(heat), curve.temperature)
-    for _ in range(4):  # The heat capacity changes little, so this converges at once.
-        capacity = properties["density"](temperature) * properties["specific_heat"](temperature)
-        temperature = curve.temperature + np.cumsum(heat / capacity)
-    return replace(curve, actual_temperature=temperature)
+def made_isothermal(curve: Curve, law: Law, settled: float) -> Curve:
+    """The curve moved to its test's temperature, by as much as the law changes between the two.
+
+    A bar curve follows the law before the strain `settled`.
+    """
+    temperatures = curve.temperature, temperature_at(curve, curve.strain)
+    cold, hot = (law.evaluate(curve.strain, curve.rate, at).stress for at in temperatures)
+    strain = np.maximum(curve.strain, settled if curve.rate >= BAR_RATE else 0.0)
+    ratio = np.interp(strain, curve.strain, curve.stress / hot)
+    return replace(curve, stress=cold * ratio, actual_temperature=None)
 
 
 def _work(curve: Curve) -> np.ndarray:

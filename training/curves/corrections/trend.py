@@ -51,9 +51,11 @@ class TemperatureTrend:
     def isothermal_stress(self, curve: Curve) -> np.ndarray:
         """The curve's stress, moved from its actual temperature to that of its test."""
         alpha = np.interp(curve.strain, self._strain, self._alpha)
-        change = 1.0 / curve.temperature - 1.0 / _temperature_of(curve)
+        change = 1.0 / curve.temperature - 1.0 / temperature_at(curve, curve.strain)
         moved = _straight(alpha * curve.stress) + self._slope(curve, alpha) * change
-        limit = np.exp(_FASTEST_SOFTENING * np.abs(_temperature_of(curve) - curve.temperature))
+        limit = np.exp(
+            _FASTEST_SOFTENING * np.abs(temperature_at(curve, curve.strain) - curve.temperature)
+        )
         return np.clip(_unstraight(moved) / alpha, curve.stress / limit, curve.stress * limit)
 
     def _slope(self, curve: Curve, alpha: np.ndarray) -> np.ndarray:
@@ -67,7 +69,9 @@ class TemperatureTrend:
         unit = spacing / curve.temperature**2
         paths = [levels[level] for level in nearest]
         inverse, stress = np.swapaxes([path.at(curve.strain) for path in paths], 0, 1)
-        distance = (inverse - 0.5 / _temperature_of(curve) - 0.5 / curve.temperature) / unit
+        distance = (
+            inverse - 0.5 / temperature_at(curve, curve.strain) - 0.5 / curve.temperature
+        ) / unit
         # A shorter curve fades out past its end, so that the slope has no step.
         beyond = np.array([curve.strain - curve.strain.clip(*p.strain[[0, -1]]) for p in paths])
         weights = (np.exp(-((beyond / _FADING_STRAIN) ** 2)) + 1e-2) / (_WIDTH + distance**2) ** 2
@@ -78,14 +82,16 @@ class TemperatureTrend:
         return np.maximum(slope, 0.0)  # Heat does not strengthen.
 
 
-def _temperature_of(curve: Curve) -> np.ndarray:
-    actual = curve.actual_temperature
-    return np.full(len(curve.strain), curve.temperature) if actual is None else actual
+def temperature_at(curve: Curve, strain: np.ndarray) -> np.ndarray:
+    """The temperature that the specimen had, where it is known, and otherwise its test's."""
+    if curve.actual_temperature is None:
+        return np.full(len(strain), curve.temperature)
+    return np.interp(strain, curve.strain, curve.actual_temperature)
 
 
 def _mean_path(repeats: list[Curve]) -> _Path:
     strain = max((curve.strain for curve in repeats), key=np.ptp)
-    paths = [_Path(c.rate, c.strain, 1.0 / _temperature_of(c), c.stress) for c in repeats]
+    paths = [_Path(c.rate, c.strain, 1.0 / temperature_at(c, c.strain), c.stress) for c in repeats]
     inverse, stress = np.mean([path.at(strain) for path in paths], axis=0)
     return _Path(repeats[0].rate, strain, inverse, stress)
 
