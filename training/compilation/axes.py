@@ -1,5 +1,6 @@
 """The spline's three axes: knots refined inside the model's domain, and spreading out beyond it."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -51,16 +52,16 @@ class Axis:
         inverse = np.linalg.inv(self.basis(self.sites))
         return np.moveaxis(np.tensordot(inverse, values, (1, along)), 0, along)
 
-    def refined(self, lines: Callable[[np.ndarray], np.ndarray], tolerance: float) -> "Axis":
-        """Halves intervals until the spline follows `lines`, one column a line of the model."""
-        axis = self
+    def refined(self, lines: Callable[[float], np.ndarray], tolerance: float) -> "Axis":
+        """Halves intervals until the spline follows `lines`, the model's values at a coordinate."""
+        axis, lines = self, functools.cache(lines)  # Each round's checks are the next one's sites.
         while len(axis.inner) <= MOST_INTERVALS:
             middles = 0.5 * (axis.inner[1:] + axis.inner[:-1])
             # The end intervals already meet the model in their middles.
             checks = middles.copy()
             checks[[0, -1]] = 0.5 * (middles[[0, -1]] + axis.inner[[0, -1]])
-            spline = axis.basis(checks) @ axis.interpolate(lines(axis.sites), 0)
-            errors = np.abs(spline - lines(checks)).max(axis=1)
+            known, wanted = (np.array(list(map(lines, at))) for at in (axis.sites, checks))
+            errors = np.abs(axis.basis(checks) @ axis.interpolate(known, 0) - wanted).max(axis=1)
             if errors.max() <= tolerance:
                 break
             halved = errors > max(tolerance, 0.25 * errors.max())

@@ -15,10 +15,10 @@ from flowstress.training.models.domain import sample
 from flowstress.training.models.model import Model, unwarp, warp
 
 TOLERANCE = 1e-3
-# Enough for a law that is only scored: its mean error is then a few hundredths of a percent.
-SCORING_TOLERANCE = 2e-2
+# Enough for a law that is only scored: its mean error moves by 0.3 percentage points or less.
+SCORING_TOLERANCE = 1e-2
 _CHECK_POINTS = 30_000
-_REFINEMENT_LINES = 200
+_CHECK_POINTS_PER_LINE = 150
 
 
 def compile_model(
@@ -26,7 +26,9 @@ def compile_model(
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The law file's `flow` section, and a record of how closely it follows the model."""
     offset = 0.1 * domain.rate[0]
-    checks = sample(domain, _CHECK_POINTS, np.random.default_rng(0))
+    # A cubic's error goes as its step⁴, so this keeps as many checks in each of the spline's cells.
+    count = round(_CHECK_POINTS * (TOLERANCE / tolerance) ** 0.75)
+    checks = sample(domain, count, np.random.default_rng(0))
     expected = model.log_stress(*checks)
     if not np.all(np.abs(expected) < 30.0):
         raise FlowstressError("the model's stress is not finite and positive over its domain")
@@ -69,7 +71,7 @@ def _fit(
 ) -> tuple[list[Axis], np.ndarray, float]:
     """Axes and fitted coefficients, refined until the error at the check points is small enough."""
 
-    def log_stress(*coordinates: np.ndarray) -> np.ndarray:
+    def log_stress(*coordinates: np.ndarray | float) -> np.ndarray:
         strain, log_rate, temperature = np.broadcast_arrays(*coordinates)
         rate = np.exp(log_rate) - offset
         values = model.log_stress(strain.ravel(), rate.ravel(), temperature.ravel())
@@ -77,10 +79,11 @@ def _fit(
 
     places = np.array([checks[0], np.log(checks[1] + offset), checks[2]])
 
-    def lines(direction: int, through: np.ndarray, along: np.ndarray) -> np.ndarray:
-        return log_stress(*(along[:, None] if k == direction else through[k] for k in range(3)))
+    def lines(direction: int, through: np.ndarray, along: float) -> np.ndarray:
+        return log_stress(*(along if k == direction else through[k] for k in range(3)))
 
-    axes, through = _coarse_axes(domain, offset), places[:, :_REFINEMENT_LINES]
+    count = len(expected) // _CHECK_POINTS_PER_LINE
+    axes, through = _coarse_axes(domain, offset), places[:, :count]
     for share in (0.25, 0.15, 0.08, 0.04):
         axes = [
             axis.refined(functools.partial(lines, direction, through), share * tolerance)
@@ -94,7 +97,7 @@ def _fit(
         # The margin covers the points between the checks, and changes too small to report.
         if errors.max() <= 0.6 * tolerance:
             break
-        through = places[:, np.argsort(errors)[-_REFINEMENT_LINES:]]
+        through = places[:, np.argsort(errors)[-count:]]
     return axes, fitted, float(np.expm1(errors.max()))
 
 

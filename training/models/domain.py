@@ -6,6 +6,8 @@ from flowstress.plugin import Box
 from flowstress.training.models.model import features, unwarp
 
 RATE_FACTOR = 100.0
+# Powers of the root of x⁴ = x + 1, which is to three dimensions what the golden ratio is to one.
+_STRIDES = 1.2207440846057596 ** -np.arange(1.0, 4.0)
 
 
 def domain_of(tested: Box) -> Box:
@@ -42,5 +44,9 @@ def _corners(box: Box) -> np.ndarray:
 
 
 def sample(box: Box, count: int, generator: np.random.Generator) -> np.ndarray:
-    """Random points of a box, some of them on its faces, where errors are largest."""
-    return from_unit_cube(box, generator.uniform(-0.03, 1.03, (count, 3)).clip(0.0, 1.0))
+    """Points of a box, some of them on its faces, where errors are largest.
+
+    They are a Kronecker sequence from a random start, so any run of them fills the box evenly.
+    """
+    fractions = (generator.random(3) + np.arange(count)[:, None] * _STRIDES) % 1.0
+    return from_unit_cube(box, (1.06 * fractions - 0.03).clip(0.0, 1.0))

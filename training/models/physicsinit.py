@@ -1,64 +1,51 @@
 """NN-PhysicsInit: Stage I learns a physical prior, and Stage II fine-tunes on the measurements.
 
-Stage II goes on replaying some of Stage I's points. Without them the network forgets the prior
-wherever there are no tests, which is where it is needed.
+Stage II goes on replaying Stage I's points. Without them the network forgets the prior wherever
+there are no tests, which is where it is needed.
 """
 
-import copy
 import itertools
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch.optim.adam import adam
-from tqdm import trange
+from tqdm import tqdm
 
 from flowstress.plugin import Box
 from flowstress.training.curves.curve import Curve, as_points
+from flowstress.training.models.descent import Descent, training_mode
 from flowstress.training.models.domain import sample
 from flowstress.training.models.model import LogStress, features
 from flowstress.training.models.network import WIDTHS, Network
 
+
+class Stage(NamedTuple):
+    steps: int
+    learning_rate: float
+    batch: int
+    """The points that a step takes from the prior, and from the curves."""
+    whitened: bool
+
+
 SYNTHETIC_POINTS = 15_000
-BATCH = 128
-STAGE_ONE_STEPS, STAGE_ONE_RATE = 1600, 3e-2
-STAGE_TWO_STEPS, STAGE_TWO_RATE = 800, 6e-3
-CHECK_EVERY, PATIENCE = 50, 4
+STAGE_ONE = Stage(250, 1e-2, 128, whitened=True)
+STAGE_TWO = Stage(120, 2e-3, 96, whitened=True)
+# Whitening would take large steps where no test bears on them.
+DIRECT = Stage(1200, 2e-2, 128, whitened=False)
 # The weight of a replayed point against a measured one. Less would follow each specimen's scatter.
 REPLAY_WEIGHT = 2.5
 # Errors count by their square up to this size in ln σ, and by their size beyond it.
 _HUBER = 0.06
-
-
-class _Points(NamedTuple):
-    inputs: torch.Tensor
-    targets: torch.Tensor
-    weights: torch.Tensor
-
-    def take(self, rows: torch.Tensor) -> "_Points":
-        return _Points(*(values[rows] for values in self))
-
-    def loss(self, network: torch.nn.Module) -> torch.Tensor:
-        outputs = network(self.inputs)[:, 0]
-        errors = torch.nn.functional.smooth_l1_loss(
-            outputs, self.targets, reduction="none", beta=_HUBER
-        )
-        return errors @ self.weights / len(errors)
-
-
-@contextmanager
-def _repeatable(seed: int) -> Iterator[None]:
-    """One thread gives the same sums on any number of cores, and is as fast at this size."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
-            yield
-    finally:
-        torch.set_num_threads(threads)
+_WARM_UP_STEPS, _CHECK_EVERY = 20, 20
+_WHITENING_POINTS = 512
+# The first layer's gain on z-scores: a unit bends over about a quarter of the domain. Sharper
+# units follow scatter, and blunter ones miss a transus.
+_SHARPNESS = 4.5
+# With no prior, nothing corrects the bends beyond the tests, so they start gentle.
+_DIRECT_SHARPNESS = 0.7
+# Curves are smoother in warped strain than in rate and temperature, so fewer units face that way.
+_FACING = (0.6, 1.0, 1.0)
 
 
 class Lesson(NamedTuple):
@@ -71,46 +58,54 @@ class Lesson(NamedTuple):
 
 def train_many(lessons: Sequence[Lesson], seed: int, progress: bool = False) -> list[Network]:
     """A network of ln σ for each lesson. None depends on another's lesson."""
-    return [train(*lesson, seed, progress) for lesson in lessons]
+    shown = tqdm(lessons, "Training", leave=False, disable=None if progress else True)
+    with training_mode():
+        return [_train(lesson, np.random.default_rng(seed)) for lesson in shown]
 
 
 def train(
     curves: Sequence[Curve], prior: LogStress | None, domain: Box, seed: int, progress: bool = False
 ) -> Network:
-    """The network of ln σ. With no prior, there is no Stage I and no replay: NN-Direct."""
-    generator = np.random.default_rng(seed)
+    return train_many([Lesson(curves, prior, domain)], seed, progress)[0]
+
+
+def _train(lesson: Lesson, generator: np.random.Generator) -> Network:
+    curves, prior, domain = lesson
     synthetic, measured = sample(domain, SYNTHETIC_POINTS, generator), as_points(curves)
-    spread = features(*synthetic)
-    mean, scale = spread.mean(axis=0), spread.std(axis=0)
-    level = float(np.log(measured[3]).mean())
+    spread, log_stress = features(*synthetic), np.log(measured[3])
+    mean, scale, level = spread.mean(axis=0), spread.std(axis=0), log_stress.mean()
 
-    def points(conditions: np.ndarray, log_stress: np.ndarray, weights: np.ndarray) -> _Points:
-        arrays = (features(*conditions) - mean) / scale, log_stress - level, weights
-        return _Points(*(torch.tensor(values, dtype=torch.float32) for values in arrays))
+    def table(conditions: np.ndarray, wanted: np.ndarray, weight: float) -> torch.Tensor:
+        """A row for each point: three inputs, the target and the weight."""
+        inputs = (features(*conditions) - mean) / scale
+        columns = inputs, wanted - level, np.full_like(wanted, weight)
+        return torch.tensor(np.column_stack(columns), dtype=torch.float32)
 
-    with _repeatable(seed):
-        layers = [torch.nn.Linear(*widths) for widths in itertools.pairwise(WIDTHS)]
-        steps = [step for layer in layers for step in (layer, torch.nn.SiLU())]
-        network = torch.nn.Sequential(*steps[:-1])
-        held_back = torch.tensor(_validation_stretches(measured.shape[1:], generator))
-        tests = points(measured[:3], np.log(measured[3]), np.ones_like(measured[3]))
-        sources, schedule = [tests.take(~held_back)], (STAGE_TWO_STEPS, STAGE_TWO_RATE)
-        if prior is None:
-            schedule = (STAGE_ONE_STEPS + STAGE_TWO_STEPS, STAGE_ONE_RATE)
-        else:
-            taught = points(synthetic, prior(*synthetic), np.ones(SYNTHETIC_POINTS))
-            _descend(
-                network, [taught], STAGE_ONE_STEPS, STAGE_ONE_RATE, "Stage I" if progress else None
-            )
-            sources.append(taught._replace(weights=REPLAY_WEIGHT * taught.weights))
-        stopping = _EarlyStopping(network, tests.take(held_back))
-        _descend(network, sources, *schedule, "Stage II" if progress else None, stopping)
-        network.load_state_dict(stopping.best_weights)
+    tests = table(measured[:3].reshape(3, -1), log_stress.ravel(), 1.0)
+    held_back = _validation_stretches(log_stress.shape, generator).ravel()
+    shuffled = tests[generator.permutation(np.flatnonzero(~held_back))]
+    if prior is None:
+        start = _initial_parameters(_DIRECT_SHARPNESS, generator)
+        parameters = _descend(start, [shuffled], DIRECT, tests[held_back])
+    else:
+        taught = table(synthetic, prior(*synthetic), REPLAY_WEIGHT)
+        parameters = _descend(_initial_parameters(_SHARPNESS, generator), [taught], STAGE_ONE)
+        parameters = _descend(parameters, [taught, shuffled], STAGE_TWO, tests[held_back])
+    return Network.of(parameters, (mean, scale), (level, 1.0))
 
-    matrices = [layer.weight.detach().numpy() for layer in layers]
-    biases = [layer.bias.detach().numpy() for layer in layers]
-    biases[-1] += level
-    return Network(mean, scale, matrices, biases)
+
+def _initial_parameters(sharpness: float, generator: np.random.Generator) -> np.ndarray:
+    """Bends spread over the domain, orthogonal middle layers and a last layer of zeros.
+
+    From the usual start, the network is almost linear and spends most of its steps on bending.
+    """
+    first = generator.normal(size=(WIDTHS[1], 3)) * _FACING
+    first *= sharpness / np.linalg.norm(first, axis=1, keepdims=True)
+    bends = np.sqrt(3.0) * generator.uniform(-1.0, 1.0, first.shape)  # The z-scores' range.
+    parts = [first, -(first * bends).sum(axis=1)]
+    for inputs, outputs in itertools.pairwise(WIDTHS[1:-1]):
+        parts += [np.linalg.qr(generator.normal(size=(inputs, outputs))).Q.T, np.zeros(outputs)]
+    return np.concatenate([*parts, np.zeros(WIDTHS[-2] + 1)], axis=None, dtype=np.float32)
 
 
 def _validation_stretches(shape: tuple[int, ...], generator: np.random.Generator) -> np.ndarray:
@@ -120,58 +115,24 @@ def _validation_stretches(shape: tuple[int, ...], generator: np.random.Generator
     return (np.arange(points) >= starts) & (np.arange(points) < starts + points // 8)
 
 
-class _EarlyStopping:
-    """Keeps the weights that do best on the points held back, and stops once none do better."""
-
-    def __init__(self, network: torch.nn.Module, held_back: _Points) -> None:
-        self._network, self._held_back = network, held_back
-        self._best_error, self._checks_since = np.inf, 0
-        self.best_weights = network.state_dict()
-
-    def __call__(self) -> bool:
-        with torch.no_grad():
-            error = float(self._held_back.loss(self._network))
-        self._checks_since += 1
-        if error < self._best_error:
-            self._best_error, self._checks_since = error, 0
-            self.best_weights = copy.deepcopy(self._network.state_dict())
-        return self._checks_since >= PATIENCE
-
-
 def _descend(
-    network: torch.nn.Module,
-    sources: list[_Points],
-    steps: int,
-    rate: float,
-    title: str | None,
-    should_stop: Callable[[], bool] | None = None,
-) -> None:
-    """Adam with a cosine schedule, on batches with equally many points from each source."""
-    drawn = [s.take(torch.randint(len(s.targets), (steps, BATCH))) for s in sources]
-    batches = zip(*(torch.cat(parts, dim=1) for parts in zip(*drawn, strict=True)), strict=True)
-    parameters: list[torch.Tensor] = list(network.parameters())
-    # The functional form spares the optimiser class's import of torch's compiler: over a second.
-    first, second = ([torch.zeros_like(p) for p in parameters] for _ in range(2))
-    counts = [torch.zeros(()) for _ in parameters]
-    settings: dict[str, Any] = {"beta1": 0.9, "beta2": 0.99, "eps": 1e-8, "weight_decay": 0.0}
-    for step in trange(steps, desc=title, leave=False, disable=None if title else True):
-        gradients = list(torch.autograd.grad(_Points(*next(batches)).loss(network), parameters))
-        now = rate * min(1.0, (step + 1) / 50) * np.cos(0.5 * np.pi * step / steps) ** 2
-        with torch.no_grad():
-            adam(
-                parameters,
-                gradients,
-                first,
-                second,
-                [],
-                counts,
-                fused=True,
-                amsgrad=False,
-                maximize=False,
-                lr=float(now),
-                **settings,
-            )
-        # In the first half, the error shows the size of the steps more than any overfitting.
-        due = 2 * step >= steps and (step + 1) % CHECK_EVERY == 0
-        if due and should_stop is not None and should_stop():
-            break
+    start: np.ndarray,
+    tables: list[torch.Tensor],
+    stage: Stage,
+    held_back: torch.Tensor | None = None,
+) -> np.ndarray:
+    """The parameters after a stage; or, to stop early, those that did best on `held_back`."""
+    whiten_on = tables[0][:_WHITENING_POINTS, :3] if stage.whitened else None
+    descent = Descent(start, huber=_HUBER, whiten_on=whiten_on)
+    rows = torch.arange(stage.steps * stage.batch).reshape(stage.steps, -1)
+    batches = torch.cat([table[rows % len(table)] for table in tables], dim=1)
+    best, least_loss = descent.parameters, np.inf
+    for step, batch in enumerate(batches, 1):
+        share = min(step / _WARM_UP_STEPS, 1.0 - (step - 1) / stage.steps)
+        descent.step(batch[:, :3], batch[:, 3:4], batch[:, 4:], share * stage.learning_rate)
+        # In the first half, the loss shows the size of the steps more than any overfitting.
+        if held_back is None or 2 * step <= stage.steps or step % _CHECK_EVERY:
+            continue
+        if (loss := descent.loss(held_back[:, :3], held_back[:, 3:4])) < least_loss:
+            best, least_loss = descent.parameters.clone(), loss
+    return best.numpy()

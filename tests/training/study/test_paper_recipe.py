@@ -11,8 +11,7 @@ from flowstress.training.curves import curve
 from flowstress.training.curves.loading import DataOptions, load_curves
 from flowstress.training.models.domain import domain_of
 from flowstress.training.models.paper_recipe import descent, train_paper
-from flowstress.training.models.paper_recipe.networks import Restart
-from flowstress.training.models.paper_recipe.parameters import initial_parameters
+from flowstress.training.models.paper_recipe.networks import Restart, initial_parameters
 from flowstress.training.models.paper_recipe.points import sample_points, sampling_strains
 from flowstress.training.models.paper_recipe.prior import calibrate_prior
 from flowstress.training.models.paper_recipe.settings import TABLE_3, Stage

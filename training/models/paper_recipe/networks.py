@@ -1,6 +1,7 @@
 """The paper's three networks: NN-Direct, NN-Arrhenius-Only and NN-PhysicsInit."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,20 +10,26 @@ import numpy as np
 from flowstress.plugin import Box, FlowstressError
 from flowstress.training.curves.curve import Curve
 from flowstress.training.models.model import unwarp
-from flowstress.training.models.network import Network
-from flowstress.training.models.paper_recipe.parameters import as_layers, initial_parameters
+from flowstress.training.models.network import WIDTHS, Network
 from flowstress.training.models.paper_recipe.points import Points, sample_points, sampling_strains
 from flowstress.training.models.paper_recipe.prior import calibrate_prior
 from flowstress.training.models.paper_recipe.settings import TABLE_3, Settings, Stage
 
 VARIANTS = ("physicsinit", "direct", "arrhenius-only")
-# Products of smaller weights are subnormal in float32, which makes evaluation slow.
-_NEGLIGIBLE_WEIGHT = 1e-12
 
 
 def features(strain: np.ndarray, rate: np.ndarray, temperature: np.ndarray) -> np.ndarray:
     """The paper's T/1000 becomes T: the z-score that follows removes the factor."""
     return np.stack([strain, np.log(rate), temperature], axis=-1)
+
+
+def initial_parameters(generator: np.random.Generator) -> np.ndarray:
+    """As torch.nn.Linear draws them: uniform within ±1/√inputs."""
+    layers = [
+        generator.uniform(-1.0, 1.0, outputs * (inputs + 1)) / np.sqrt(inputs)
+        for inputs, outputs in itertools.pairwise(WIDTHS)
+    ]
+    return np.concatenate(layers, dtype=np.float32)
 
 
 class PaperNetwork(Network):
@@ -84,11 +91,7 @@ class Restart:
             parameters = self._descend(self._stage_one, *measured, stage, "Stage II")
         else:
             raise FlowstressError(f"variant must be one of {', '.join(VARIANTS)}, not {variant!r}")
-        layers = as_layers(np.where(np.abs(parameters) < _NEGLIGIBLE_WEIGHT, 0.0, parameters))
-        weights, biases = (list(part) for part in zip(*layers, strict=True))
-        weights[-1] *= self._spread
-        biases[-1][:] = biases[-1] * self._spread + self._level
-        return PaperNetwork(self._mean, self._scale, weights, biases)
+        return PaperNetwork.of(parameters, (self._mean, self._scale), (self._level, self._spread))
 
     @functools.cached_property
     def _stage_one(self) -> np.ndarray:
