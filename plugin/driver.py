@@ -118,7 +118,7 @@ def _drive(
         stress[i] = result.stress[0] @ gradient.T / np.linalg.det(gradient)
         plastic[:, i] = result.plastic_strain[0], result.plastic_rate[0]
         if heat_fraction:  # A step's heat acts from the next step on.
-            flow = law.evaluate(*plastic[:, i], temperatures[i]).stress
+            flow = law.evaluate(plastic[0, i], plastic[1, i], temperatures[i]).stress
             warming, _ = heating.slopes(flow, plastic[1, i], temperatures[0], temperatures[i])
             temperatures[i + 1 :] += warming * (plastic[0, i] - (plastic[0, i - 1] if i else 0.0))
     return PointHistory(np.array(times), gradients, stress, plastic[0], plastic[1], temperatures)

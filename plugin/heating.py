@@ -75,7 +75,7 @@ class Heating:
         `height` is the specimen's before the test.
         """
         temperature, steps = np.full(strain.shape, float(start)), np.diff(strain)
-        if not self.warms(np.max(rate)):
+        if not self.warms(np.asarray(rate).max()):
             return temperature
         self._check_units()
         heights = (height or USUAL_HEIGHT) * np.exp(strain if in_tension else -strain)

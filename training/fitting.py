@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from flowstress.plugin import FlowstressError, Property, johnson_cook, load_properties
+from flowstress.plugin import FlowstressError, Property, load_properties
 from flowstress.plugin.advice import option
 from flowstress.plugin.files import PathLike
 from flowstress.training import learning
@@ -144,14 +144,12 @@ def _method(
 def _run(
     method: Method, data: CurveSet, properties: Mapping[str, Property], hold_out: bool
 ) -> tuple[Fit, dict[str, Any]]:
-    """The pipeline: the fit, and the errors, band and properties that its law file is to have."""
+    """The pipeline: the fit, and the sections that its law file is still to have."""
     fitted, sections, _, prior = validate(method, data, hold_out)
     law, closed = fitted.law, fitted.closed_form
-    # A stand-in puts the properties in the file's form, without writing the large law for it.
-    material = closed.law if closed else johnson_cook(1.0).with_properties(**properties)
-    sections["properties"] = material.document["properties"]
+    law = law.with_properties(**(closed.law.properties if closed else properties))
     sections["uncertainty"] = tabulate_band(law, prior or fit_prior(fitted.curves, law))
-    return fitted, sections
+    return dataclasses.replace(fitted, law=law), sections
 
 
 def _finished(fitted: Fit, sections: dict[str, Any]) -> Fit:

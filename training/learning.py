@@ -94,9 +94,7 @@ class Learner:
     def with_temperatures(self, curves: Sequence[Curve]) -> list[Curve]:
         if self.backbone:
             return self.backbone.with_temperatures(curves)
-        return [
-            c if "heating" in c.corrections else replace(c, actual_temperature=None) for c in curves
-        ]
+        return [replace(curve, actual_temperature=None) for curve in curves]
 
     def fit(self, curves: Sequence[Curve], subsets: Sequence[Sequence[Curve]]) -> Fitted:
         self._require_enough(curves)

@@ -56,7 +56,7 @@ class Method(Protocol):
 
 
 def where_possible(
-    make: Callable[[Given], Made], inputs: Iterable[Given | None]
+    make: Callable[[Given], Made | None], inputs: Iterable[Given | None]
 ) -> list[Made | None]:
     """None for each input that is refused or is None, so that no refit stops the fit."""
     made: list[Made | None] = []

@@ -29,7 +29,7 @@ def validate(method: Method, data: CurveSet, hold_out: bool) -> Fitted:
     Every test is predicted as it was recorded, at the temperature that its specimen had.
     """
     curves = method.with_temperatures(data.curves)
-    recorded = dict(zip(map(id, data.curves), curves, strict=True))  # RECORDED
+    recorded = {id(curve): data.heated.get(i, curves[i]) for i, curve in enumerate(data.curves)}
     splits = {group: split(data.curves, group) for group in method.groups} if hold_out else {}
     subsets = {}
     for group, (training, held_out) in splits.items():
@@ -135,5 +135,5 @@ def _misfit_notes(curves: Sequence[Curve], errors: np.ndarray) -> list[str]:
         return []
     return [
         f"The law misses {poor} of {len(curves)} curves by more than {POOR_FIT:.0%}; the "
-        f"worst is {curves[errors.argmax()].test.label}, by {errors.max():.0%}."
+        f"worst is {curves[int(errors.argmax())].test.label}, by {errors.max():.0%}."
     ]

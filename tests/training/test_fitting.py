@@ -292,3 +292,17 @@ def test_the_heating_correction_of_training_curves_ignores_held_out_ones(tc4, tm
         for curves in (training, corrected[0].correct_only(training), corrected[1].curves)
     )
     assert np.array_equal(alone, expected) and not np.allclose(leaky, expected)
+
+
+def test_a_held_out_test_is_predicted_as_recorded_at_its_specimens_temperature(tc4, tmp_path):
+    write_synthetic_curves(tmp_path / "a.csv", tc4, [1073, 1123, 1173], [0.1, 1, 10], noise=0.0)
+    data = load_curves(tmp_path / "a.csv", tc4.properties, DataOptions(heating="computed"))
+    training, held_out = split_edge(data.curves, "fastest")
+    refit = fit_curves(data.correct_only(training), model="arrhenius").law
+    errors = []
+    for curve in held_out:
+        stress = refit.evaluate(curve.strain, curve.rate, curve.actual_temperature).stress
+        misses = np.abs(stress / curve.uncorrected.stress - 1)
+        errors.append(np.trapezoid(misses, curve.strain) / np.ptp(curve.strain))
+    reported = fit_curves(data, model="arrhenius", hold_out=True).law.document["validation"]
+    assert reported["held_out"]["fastest"] == pytest.approx(np.mean(errors), abs=1e-3)

@@ -16,6 +16,7 @@ from flowstress.training.curves.checks.shapes import check_cuts, check_loading
 from flowstress.training.curves.cleaning import UnusableCurve, clean, shows_loading
 from flowstress.training.curves.corrections.applying import assumptions, correct, correction_notes
 from flowstress.training.curves.corrections.compliance import without_give
+from flowstress.training.curves.corrections.friction import correct_friction
 from flowstress.training.curves.curve import BAR_RATE, OTHER_RATES, Curve, LaterHit, Test
 from flowstress.training.curves.flags import Flag, find_flags, flag_notes
 from flowstress.training.curves.grid import on_grid
@@ -56,6 +57,8 @@ class CurveSet:
     """What the files held, and how they were laid out."""
     later_hits: list[LaterHit] = field(default_factory=list)
     """The hits after each specimen's first, which are not fitted."""
+    heated: dict[int, Curve] = field(default_factory=dict)
+    """By its index, each curve that was corrected for heating, as it was before that."""
 
 
 def data_paths(data: Data) -> list[Path]:
@@ -92,6 +95,11 @@ def curves_of(
         pairs = zip(cleaned, curves, strict=True)
         return correct([raw for raw, curve in pairs if id(curve) in wanted], properties, options)
 
+    heated = {
+        index: dataclasses.replace(correct_friction(raw), actual_temperature=c.actual_temperature)
+        for index, (raw, c) in enumerate(zip(cleaned, curves, strict=True))
+        if "heating" in c.corrections
+    }
     flags = find_flags(curves)
     notes = [
         _summary(curves),
@@ -109,7 +117,9 @@ def curves_of(
         "flags": [{"kind": flag.kind, "text": flag.text} for flag in flags],
         "assumptions": assumptions(curves, options),
     }
-    return CurveSet(curves, notes, provenance, flags, left_out, correct_only, None, later_hits)
+    return CurveSet(
+        curves, notes, provenance, flags, left_out, correct_only, None, later_hits, heated
+    )
 
 
 def _tests(

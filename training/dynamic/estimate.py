@@ -1,5 +1,6 @@
 """The JC-P4 law of an alloy not yet made, after Liu et al., J. Mater. Inf. 6 (2026) 18."""
 
+import functools
 from collections.abc import Mapping
 
 import numpy as np
@@ -58,6 +59,7 @@ def estimate_law(
         changed = {"k": [scale * k for k in flow["k"]], "melting_temperature": melting}
         return Law.create(name, flow | changed, properties=material.document["properties"])
 
+    @functools.cache
     def excess(scale: float) -> float:
         return (
             adiabatic_curve(scaled(scale), strain, rate, temperature, fraction)[0].max() - strength

@@ -1,6 +1,5 @@
 """What a closed form says about itself. Units are MPa, 1/s and K."""
 
-import functools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,7 +8,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from flowstress.plugin import Box, Law, johnson_cook
+from flowstress.plugin import Box, Law
 from flowstress.plugin.units import ROOM_TEMPERATURE
 
 Values = Mapping[str, float]
@@ -121,7 +120,7 @@ class Factored(Form):
 
     @abstractmethod
     def hardening(self, values: Values, strain: np.ndarray) -> np.ndarray:
-        """H(p). It is outside the core, as a search passes through values that the core refuses."""
+        """H(p), even for values that the core refuses: a search passes through them."""
 
     def constants(self) -> dict[str, Constant]:
         return self.hardening_constants() | {
@@ -132,12 +131,14 @@ class Factored(Form):
     def stress_at(
         self, strain: np.ndarray, rate: np.ndarray, temperature: np.ndarray
     ) -> Callable[[Values], np.ndarray]:
-        @functools.lru_cache(maxsize=4)
-        def factors(C: float, m: float) -> np.ndarray:
-            law = johnson_cook(1.0, C=C, m=m, **self.references)
-            return law.evaluate(0.0, rate, temperature).stress
-
-        return lambda values: self.hardening(values, strain) * factors(values["C"], values["m"])
+        cold, melting = self.reference_temperature, self.melting_temperature
+        faster = np.log(np.maximum(rate / self.reference_rate, 1.0))
+        hotter = np.maximum(temperature - cold, 0.0) / (melting - cold)
+        return lambda values: (
+            self.hardening(values, strain)
+            * (1.0 + values["C"] * faster)
+            * (1.0 - hotter ** values["m"])
+        )
 
     def smooth_box(self) -> Box:
         """The factors have corners at their references, and ln σ has no value at melting."""
