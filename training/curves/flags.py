@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from flowstress.plugin.advice import option
 from flowstress.training.curves.corrections.heating import has_credible_temperature
 from flowstress.training.curves.curve import (
     BAR_RATE,
@@ -56,10 +57,9 @@ def flag_notes(flags: list[Flag]) -> list[str]:
     """One line for each kind."""
     texts = {kind: [flag.text for flag in flags if flag.kind == kind] for kind in KINDS}
     notes = [f"Suspect. {KINDS[kind]}: {some(found, 8)}." for kind, found in texts.items() if found]
-    return [
-        *notes[:-1],
-        *(f"{last} All are kept unless you --exclude them." for last in notes[-1:]),
-    ]
+    if notes:
+        notes[-1] += f" All are kept unless you {option('exclude')} them."
+    return notes
 
 
 def _log_ratio(first: list[Curve], second: list[Curve]) -> np.ndarray:

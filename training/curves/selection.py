@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 
 from flowstress.plugin import FlowstressError
+from flowstress.plugin.advice import option
 from flowstress.training.curves.curve import Test
 from flowstress.training.curves.notes import some
 from flowstress.training.curves.readers.labels import is_condition, rates_in, temperatures_in
@@ -18,11 +19,14 @@ def of_one_material(recordings: list[Recording], select: str | None) -> list[Rec
         if len(names) > 1:
             raise FlowstressError(
                 f"the tests are of several materials ({listed}), and a law is for one: choose "
-                "with --select NAME, or fit them together with --column material=none"
+                f"with {option('select', 'NAME')}, or fit them together with "
+                f"{option('columns', material='none')}"
             )
         return recordings
     if select.casefold() not in names:
-        raise FlowstressError(f"--select {select}: the files name {listed or 'no material'}")
+        raise FlowstressError(
+            f"{option('select', select)}: the files name {listed or 'no material'}"
+        )
     return [r for r in recordings if r.material.casefold() == select.casefold()]
 
 
@@ -39,12 +43,12 @@ def without_copies(tests: list[Test]) -> tuple[list[Test], list[Test]]:
 
 def without_excluded(tests: list[Test], exclude: Sequence[str]) -> tuple[list[Test], list[Test]]:
     """The tests that stay, and those that go."""
-    pairs = list(zip(tests, named(tests, exclude, "--exclude"), strict=True))
+    pairs = list(zip(tests, named(tests, exclude, option("exclude")), strict=True))
     return [test for test, gone in pairs if not gone], [test for test, gone in pairs if gone]
 
 
-def named(tests: list[Test], names: Sequence[str], option: str) -> list[bool]:
-    """Whether each test is among those that the user names with this option."""
+def named(tests: list[Test], names: Sequence[str], chosen_by: str) -> list[bool]:
+    """Whether each test is among those that the user names with the option `chosen_by`."""
     found = [False] * len(tests)
     for text in names:
         matches = [test.test_id.casefold() == text.strip().casefold() for test in tests]
@@ -54,7 +58,7 @@ def named(tests: list[Test], names: Sequence[str], option: str) -> list[bool]:
             matches = [text == "all" or _matches(test, text) for test in tests]
         if not any(matches):
             raise FlowstressError(
-                f"{option} {text}: no such test; give its name, or its condition with units, "
+                f"{chosen_by} {text}: no such test; give its name, or its condition with units, "
                 f"such as 900C,1/s. The tests are {some([test.label for test in tests])}"
             )
         found = [a or b for a, b in zip(found, matches, strict=True)]

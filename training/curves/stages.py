@@ -6,20 +6,26 @@ import numpy as np
 EARLY_STRAIN = 0.1
 # Under this share of its greatest stress, a specimen carries no more than a preload.
 CONTACT = 0.2
+# From this share on, the specimen surely carries the test's own load, whatever its preload.
+_LOADED = 0.5
+# The rate is measured between these shares of the travel, clear of the ram's start and braking.
+_STEADY_TRAVEL = np.array([0.25, 0.75])
 # From this many points on, a median of five does not flatten a real feature.
 _DENSE = 50
 # Noise never takes the strain back by this share of its span in one step.
 _STEP_BACK = 0.05
-# A wait puts this many times the usual number of points into one of this many early bins.
+# A wait puts this many times the usual number of points into one of this many early bins, each
+# about as wide as an elastic strain.
 _CROWDING, _EARLY_BINS = 3.0, 50
 # Fewer points, or fewer falls back to them, could be a yield plateau or its serrations.
 _LEAST_CROWD, _LEAST_FALLS = 20, 3
-# A preload is held within this ratio, or within this many median deviations.
+# A servo holds a preload within this ratio, and a load cell's noise within this many median
+# deviations (3.4 standard ones).
 _PRELOAD_RATIO, _PRELOAD_DEVIATIONS = 1.15, 5.0
 # As shares of the test's rate: thermal drift stays under the first, and at the second the ram is
 # braking, so the stress no longer belongs to that rate.
 _STARTED, _BRAKING = 0.02, 0.5
-# A step of this strain that adds no load is a gauge being zeroed.
+# A step of this strain would load any metal, so one that adds no load is a gauge being zeroed.
 _ZEROING = 0.02
 # A clock that advances by less (s) has stood still.
 _SHORTEST_TIME = 1e-12
@@ -46,7 +52,7 @@ def smooth(values: np.ndarray) -> np.ndarray:
 def loaded(stress: np.ndarray) -> np.ndarray:
     """The points that carry half of the test's greatest load."""
     size = np.abs(smooth(stress))
-    return size >= 0.5 * size.max()
+    return size >= _LOADED * size.max()
 
 
 def positive(strain: np.ndarray, stress: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -136,7 +142,7 @@ def contact(stress: np.ndarray) -> int:
 
 def _after_zeroing(strain: np.ndarray, stress: np.ndarray) -> int:
     """The first point after the gauge was last set, before the load rose."""
-    rise = int(np.argmax(stress > 0.5 * stress.max()))
+    rise = int(np.argmax(stress > _LOADED * stress.max()))
     leaps = np.abs(np.diff(strain[:rise])) > _ZEROING
     found = np.flatnonzero(leaps & (stress[1:rise] <= _PRELOAD_RATIO * stress[:rise][:-1]))
     return int(found[-1]) + 1 if len(found) and abs(strain[found[-1] + 1]) < _ZEROING else 0
@@ -145,7 +151,7 @@ def _after_zeroing(strain: np.ndarray, stress: np.ndarray) -> int:
 def mean_rate(strain: np.ndarray, time: np.ndarray) -> float | None:
     """From a quarter to three quarters of the way through a deformation."""
     reached = np.maximum.accumulate(strain)
-    marks = reached[0] + np.array([0.25, 0.75]) * (reached[-1] - reached[0])
+    marks = reached[0] + _STEADY_TRAVEL * (reached[-1] - reached[0])
     first, last = np.searchsorted(reached, marks).clip(max=len(strain) - 1)
     rise, duration = strain[last] - strain[first], time[last] - time[first]
     return float(rise / duration) if rise > 0.0 and duration > _SHORTEST_TIME else None

@@ -138,7 +138,7 @@ def test_of_two_repeats_the_one_off_the_trend_is_left_out(lab):
 def test_two_curves_that_contradict_each_other_are_asked_about(lab):
     rows = [row for row in lab.rows() if row[0] < 1000 and row[1] == 1.0]
     path = lab.table(scaled(rows, 6.895, lambda t, _: t == 950))
-    assert lab.error(answered(lab, path, '--exclude "950 °C, 1 /s"').curves) < 0.01
+    assert lab.error(answered(lab, path, "--exclude '950 °C, 1 /s'").curves) < 0.01
     assert len(answered(lab, path, "--keep all").curves) == 2
 
 

@@ -11,6 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from flowstress.plugin import FlowstressError
+from flowstress.plugin.advice import option
 from flowstress.training.curves.checks.neighbours import Neighbours, Verdict
 from flowstress.training.curves.curve import Curve
 from flowstress.training.curves.notes import some
@@ -105,13 +106,14 @@ def _no_trend(wrong: list[Curve]) -> FlowstressError:
     return FlowstressError(
         f"{wrong[0].test.source}: too many curves contradict the others to tell which are right, "
         f"among them {some([curve.test.label for curve in wrong])}. Check their conditions and "
-        "units, and --exclude the wrong ones; or say --keep all if all are right"
+        f"units, and {option('exclude')} the wrong ones; "
+        f"or say {option('keep', 'all')} if all are right"
     )
 
 
 def _undecided(first: Curve, second: Curve) -> FlowstressError:
     return FlowstressError(
         f"{first.test.source}: {first.test.label} and {second.test.label} contradict each other, "
-        f'and the other tests do not show which is wrong. Say --exclude "{first.test.label}" or '
-        f'--exclude "{second.test.label}", or --keep all if both are right'
+        f"and the other tests do not show which is wrong. Say {option('exclude', first.test.label)}"
+        f" or {option('exclude', second.test.label)}, or {option('keep', 'all')} if both are right"
     )

@@ -1,10 +1,11 @@
 """The strain's unit against the loading lines, and the stated rates against the clock."""
 
 from flowstress.plugin import FlowstressError
+from flowstress.plugin.advice import option
 from flowstress.training.curves.curve import BAR_RATE, Test
 from flowstress.training.curves.notes import counted
 from flowstress.training.curves.specimens.conditions import same_rate
-from flowstress.training.curves.specimens.measures import STRAIN_UNIT_ADVICE
+from flowstress.training.curves.specimens.measures import strain_unit_advice
 from flowstress.training.curves.stages import deforming_rows, in_order, loaded, smooth
 from flowstress.training.curves.yielding import kinked_yield
 
@@ -45,7 +46,7 @@ def _doubt_of_unit(test: Test) -> str | None:
     strain, stress = test.strain[order], smooth(test.stress[order])
     greatest = strain[loaded(stress)].max()
     unsaid = "strain unit" in test.assumed
-    advice = f"{STRAIN_UNIT_ADVICE}; if it is right as it is, say --unit strain=1"
+    advice = f"{strain_unit_advice()}; if it is right as it is, say {option('units', strain='1')}"
     if unsaid and greatest > _GREATEST_STRAIN:
         return f"the strain reaches {greatest:.3g}; {advice}"
     if (not unsaid and greatest > _SHORT_TEST) or len(strain) < 2:
@@ -68,7 +69,8 @@ def _doubt_of_unit(test: Test) -> str | None:
     if not unsaid and not test.plastic and line.slope > _STEEPEST_LOADING:
         return (
             f"the test loads at {1e-3 * line.slope:,.0f} GPa and ends at a strain of "
-            f"{greatest:.2g}, so the strain is not in the unit given; correct its header or --unit"
+            f"{greatest:.2g}, so the strain is not in the unit given; correct its header or "
+            f"{option('units')}"
         )
     return None
 
@@ -80,13 +82,12 @@ def off_their_rates(tests: list[Test]) -> list[tuple[Test, str]]:
     if wrong and 2 * len(wrong) >= len(timed):
         test, rate = wrong[0]
         hundredfold = same_rate(rate, 100.0 * test.rate) and "strain unit" in test.assumed
+        percent = option("units", strain="%")
         raise FlowstressError(
             f"{test.source}: {test.label} ran at {rate:.2g} /s by its own record, and "
             f"{counted(len(wrong), 'test')} of {len(timed)} disagree so. Say which is right, with "
-            "--rates stated or --rates measured"
-            + ("; or, if the strain is in %, say --unit strain=%" if hundredfold else "")
+            f"{option('rates', 'stated')} or {option('rates', 'measured')}"
+            + (f"; or, if the strain is in %, say {percent}" if hundredfold else "")
         )
-    return [
-        (test, f"it ran at {rate:.2g} /s; --rates measured or --rates stated keeps it")
-        for test, rate in wrong
-    ]
+    advice = f"{option('rates', 'measured')} or {option('rates', 'stated')} keeps it"
+    return [(test, f"it ran at {rate:.2g} /s; {advice}") for test, rate in wrong]

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from flowstress.plugin import FlowstressError
+from flowstress.plugin.advice import option
 from flowstress.training.curves.cleaning import UnusableCurve, clean
 from flowstress.training.curves.curve import BAR_RATE, WARM, Curve, Test
 from flowstress.training.curves.notes import counted, some
@@ -41,16 +42,16 @@ def check_loading(curves: list[Curve]) -> None:
         measures = "measures" in necked[0].assumed
         raise FlowstressError(
             f"{necked[0].source}: {counted(len(necked), 'curve')} of {len(unsaid)} end falling, as "
-            "in tension tests. If they are, say --loading tension"
-            + (" with --measures engineering or --measures true" if measures else "")
-            + "; if not, say --loading compression"
+            f"in tension tests. If they are, say {option('loading', 'tension')}"
+            + (f" with {_either_measure()}" if measures else "")
+            + f"; if not, say {option('loading', 'compression')}"
         )
     pulled = [c.test for c in slow if c.test.specimen.in_tension and "measures" in c.test.assumed]
     necked = [test for test in pulled if _record_necks(test)]
     if necked and 2 * len(necked) >= len(pulled):
         raise FlowstressError(
             f"{necked[0].source}: the curves go on past necking, as a machine's engineering "
-            "curves do: say --measures engineering or --measures true"
+            f"curves do: say {_either_measure()}"
         )
 
 
@@ -110,9 +111,13 @@ def check_cuts(curves: list[Curve], drops: str | None) -> list[str]:
         raise FlowstressError(
             f"{large[0].test.source}: the stress falls suddenly at a strain of "
             f"{large[0].strain[-1]:.2g}, though the test goes on under load, and so it does in "
-            f"{counted(len(large), 'test')} of {len(curves)}. Say --drops cracks to end the "
-            "curves there, or --drops flow if the metal itself softens so"
+            f"{counted(len(large), 'test')} of {len(curves)}. Say {option('drops', 'cracks')} to "
+            f"end the curves there, or {option('drops', 'flow')} if the metal itself softens so"
         )
     cut = [f"{c.test.label} at {c.strain[-1]:.2g}" for c in curves if c.cut_share > _NECK_STRAIN]
-    advice = "" if drops else " If the metal itself softens so, say --drops flow."
+    advice = "" if drops else f" If the metal itself softens so, say {option('drops', 'flow')}."
     return [f"Ended at a crack: {some(cut)}.{advice}"] if cut else []
+
+
+def _either_measure() -> str:
+    return f"{option('measures', 'engineering')} or {option('measures', 'true')}"

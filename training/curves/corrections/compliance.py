@@ -13,6 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 from flowstress.plugin import FlowstressError, Property
+from flowstress.plugin.advice import option
 from flowstress.training.curves.cleaning import UnusableCurve, clean
 from flowstress.training.curves.curve import Curve, Test
 from flowstress.training.curves.options import DataOptions
@@ -57,8 +58,8 @@ def without_give(
         raise FlowstressError(
             f"{worst.test.source}: the tests load at only {_slope(lined):.3g} GPa, so the strain "
             "holds the machine's give. If the true stress was worked out from that strain, it is "
-            f"up to {error:.0%} off: say --area stroke to correct it. If the area was measured on "
-            "the specimen or corrected already, say --area specimen"
+            f"up to {error:.0%} off: say {option('area', 'stroke')} to correct it. If the area "
+            f"was measured on the specimen or corrected already, say {option('area', 'specimen')}"
         )
     if area != "stroke":
         return curves, []
@@ -66,11 +67,12 @@ def without_give(
         _corrected(curve, give, recleaned, "give", float(f"{give:.3g}")) if give else curve
         for curve, give in zip(curves, gives, strict=True)
     ]
+    hint = f" With {option('material')}, the specimen's own share of it is known better."
     return stiff, [
         f"The tests load at {_slope(lined):.3g} GPa, so the strain holds the machine's give. It "
         f"was taken off, which changes the stress by up to {error / (1.0 - error):.0%}."
-        + ("" if young else " With --material, the specimen's own share of it is known better.")
-        + " If the stress needs no such correction, say --area specimen."
+        + ("" if young else hint)
+        + f" If the stress needs no such correction, say {option('area', 'specimen')}."
     ]
 
 
@@ -157,7 +159,7 @@ def _corrected_as_stated(
     if test.plastic:
         raise FlowstressError(
             f"{test.source}: plastic strain holds no give of the machine; "
-            "leave out --compliance-mm-per-kn"
+            f"leave out {option('compliance_mm_per_kn')}"
         )
     give = mm_per_kn * _strain_per_stress(test)
     if (slope and give * slope > _MOST_OF_LINE) or give * curve.stress.max() > _MOST_STRAIN:
@@ -181,7 +183,7 @@ def _corrected(
     except UnusableCurve as cause:
         raise FlowstressError(
             f"{test.source}: without the machine's give, {test.label} is unusable ({cause}); "
-            f'say --exclude "{test.label}"'
+            f"say {option('exclude', test.label)}"
         ) from cause
 
 

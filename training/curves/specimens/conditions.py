@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flowstress.plugin import FlowstressError
+from flowstress.plugin.advice import option
 from flowstress.plugin.tables.headers import require_units
 from flowstress.plugin.units import ZERO_CELSIUS
 from flowstress.training.curves.curve import SAME_RATE, SAME_TEMPERATURE
@@ -176,6 +177,7 @@ def _from_name(value: float, remarks: set[str]) -> Condition:
 
 def _missing(recording: Recording, quantity: str) -> FlowstressError:
     return FlowstressError(
-        f"{recording.source}: no {quantity} for this test; give a column (--column "
-        f"{quantity}=HEADER), a row in a list of tests, or a name such as 900C_0.1s-1"
+        f"{recording.source}: no {quantity} for this test; give a column "
+        f"({option('columns', {quantity: 'HEADER'})}), a row in a list of tests, or a name "
+        "such as 900C_0.1s-1"
     )

@@ -9,6 +9,7 @@ With e the engineering strain and s the engineering stress, both positive, volum
 import numpy as np
 
 from flowstress.plugin import FlowstressError
+from flowstress.plugin.advice import option
 from flowstress.plugin.tables.headers import Column, require_units
 from flowstress.training.curves.curve import Specimen
 from flowstress.training.curves.options import DataOptions
@@ -17,11 +18,14 @@ from flowstress.training.curves.specimens.hits import split_hits
 from flowstress.training.curves.stages import CONTACT, at, deformation, in_order, loaded, positive
 from flowstress.training.curves.yielding import find_yield
 
-STRAIN_UNIT_ADVICE = "if it is in % or ‰, say --unit strain=% or --unit strain=‰"
 _SIZES = ("height", "diameter", "final_height", "barrel_diameter")
 _GREATEST = {"strain": 10.0, "stress": 2e4, "force": 1e9, "stroke": 1e4}
 # Unloading and a parked ram may run past the specimen's whole height.
 _GREATEST_REDUCTION = 0.98
+
+
+def strain_unit_advice() -> str:
+    return f"if it is in % or ‰, say {option('units', strain='%')} or {option('units', strain='‰')}"
 
 
 def specimen_of(recording: Recording, options: DataOptions) -> Specimen:
@@ -51,7 +55,7 @@ def _loading(recording: Recording, options: DataOptions) -> str | None:
     if len(said) > 1 and options.loading is None:
         raise FlowstressError(
             f"{recording.source}: the headers name both tension and compression; say "
-            "--loading tension or --loading compression"
+            f"{option('loading', 'tension')} or {option('loading', 'compression')}"
         )
     return options.loading or next(iter(said), None)
 
@@ -75,8 +79,9 @@ def require_sizes(specimen: Specimen, source: str, purpose: str) -> tuple[float,
     """The height and diameter before the test."""
     if specimen.height is None or specimen.diameter is None:
         raise FlowstressError(
-            f"{source}: {purpose} needs the specimen's size; give --height-mm and --diameter-mm, "
-            "or columns height_mm and diameter_mm in the table or the list of tests"
+            f"{source}: {purpose} needs the specimen's size; give {option('height_mm')} and "
+            f"{option('diameter_mm')}, or columns height_mm and diameter_mm in the table or the "
+            "list of tests"
         )
     return specimen.height, specimen.diameter
 
@@ -95,7 +100,7 @@ def true_measures(
             raise FlowstressError(
                 f"{recording.source}: '{signal.column.header}' reaches "
                 f"{np.abs(signal.numbers).max():g}, which is too large for its unit"
-                + (f"; {STRAIN_UNIT_ADVICE}" if in_percent and largest < 1e4 else "")
+                + (f"; {strain_unit_advice()}" if in_percent and largest < 1e4 else "")
             )
     strain, stress = positive(travel.value, load.value)
     if "force" in signals:
@@ -111,7 +116,8 @@ def true_measures(
         if not specimen.in_tension and strain[loaded(stress)].max() > _GREATEST_REDUCTION:
             raise FlowstressError(
                 f"{recording.source}: '{travel.column.header}' reaches the specimen's whole "
-                "height; check its unit, --height-mm, --measures and --loading"
+                f"height; check its unit, {option('height_mm')}, {option('measures')} and "
+                f"{option('loading')}"
             )
         strain = direction * np.log(np.maximum(1.0 + direction * strain, 1 - _GREATEST_REDUCTION))
     if not stress_is_true:
@@ -129,7 +135,8 @@ def _is_true(column: Column, partner: Column, options: DataOptions) -> bool:
             if suspect.loading or (suspect.quantity == "strain" and suspect.convert(1.0) != 1.0):
                 raise FlowstressError(
                     f"{suspect.place}: '{suspect.header}' could be true or engineering "
-                    f"{suspect.quantity}: say --measures true or --measures engineering"
+                    f"{suspect.quantity}: say {option('measures', 'true')} or "
+                    f"{option('measures', 'engineering')}"
                 )
     return measure != "engineering"
 

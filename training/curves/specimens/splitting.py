@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from flowstress.plugin import FlowstressError
+from flowstress.plugin.advice import option
 from flowstress.plugin.tables.headers import require_units
 from flowstress.training.curves.curve import LaterHit, Stretch, Test
 from flowstress.training.curves.options import DataOptions
@@ -60,7 +61,9 @@ def _converted(recording: Recording, options: DataOptions, remarks: set[str]) ->
     strain, stress, converted = true_measures(recording, specimen, time, options)
     if converted:
         loading = "tension" if specimen.in_tension else "compression"
-        remarks.add(f"Converted to true stress and strain, as {loading} tests (--loading).")
+        remarks.add(
+            f"Converted to true stress and strain, as {loading} tests ({option('loading')})."
+        )
     in_header = "strain" in signals and signals["strain"].column.measure == "plastic"
     return Test(
         np.nan,
