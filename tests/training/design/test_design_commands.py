@@ -7,6 +7,7 @@ import pytest
 from flowstress.cli.main import main
 from flowstress.plugin import Law
 from flowstress.plugin.outputs import write_file
+from flowstress.plugin.units import ROOM_TEMPERATURE
 from flowstress.training import design as api
 from flowstress.training.design import extra, pipeline
 from flowstress.training.design.searching import pareto
@@ -26,7 +27,7 @@ def folder(tmp_path_factory):
 
 def peak(law, rate):
     strain = np.linspace(0, law.document["flow"]["strain_limit"], 500)
-    return adiabatic_curve(law, strain, rate, 298.0)[0].max()
+    return adiabatic_curve(law, strain, rate, ROOM_TEMPERATURE)[0].max()
 
 
 def test_the_report_and_the_table_hold_every_alloy_and_say_synthetic(folder):
