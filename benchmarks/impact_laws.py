@@ -75,8 +75,10 @@ def error_table() -> None:
             fit = fit_closed_form(curves, kind, load_properties(preset))
             scores = fit.law.document["validation"]
             errors = [recorded_error(fit.law, curves), scores["fitted_error"]]
-            errors += [scores["held_out_error"], scores["held_out"].get("fastest", np.nan)]
-            print(f"| {name} | {fit.title} | {' | '.join(f'{e:.1%}' for e in errors)} |")
+            errors += [scores["held_out_error"], scores["held_out"].get("fastest")]
+            print(
+                f"| {name} | {fit.title} | {' | '.join(f'{e:.1%}' if e else '' for e in errors)} |"
+            )
         for law in published:
             print(f"| {name} | `{law}` | {recorded_error(Law.load(law), curves):.1%} | | | |")
 

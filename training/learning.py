@@ -14,7 +14,13 @@ from flowstress.plugin.units import ZERO_CELSIUS
 from flowstress.training.compilation.spline import SCORING_TOLERANCE, compile_model
 from flowstress.training.curves.corrections.applying import BAR_PRIOR
 from flowstress.training.curves.corrections.heating import made_isothermal
-from flowstress.training.curves.curve import BAR_RATE, EARLIEST_SETTLED, Curve, grouped, tested_box
+from flowstress.training.curves.curve import (
+    BAR_RATE,
+    EARLIEST_SETTLED,
+    Curve,
+    grouped,
+    tested_box,
+)
 from flowstress.training.dynamic.fitting import ClosedForm
 from flowstress.training.method import Fit, Fitted, where_possible
 from flowstress.training.models import arrhenius

@@ -52,7 +52,6 @@ class Laboratory:
     properties, strain, truth = TITANIUM, STRAIN, TRUTH
     stress = staticmethod(published_stress)
     exact = staticmethod(exact_test)
-    anvil_loss = staticmethod(anvil_loss)
 
     @staticmethod
     def curve(rate, start, stress, strain=STRAIN):

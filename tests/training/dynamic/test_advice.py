@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from flowstress.plugin import FlowstressError, Law, Property
-from flowstress.training import law_from_function
+from flowstress.training import fit, law_from_function
 from flowstress.training.dynamic import (
     DynamicOptions,
     adiabatic_curve,
@@ -17,6 +17,7 @@ from flowstress.training.dynamic import (
 )
 from flowstress.training.fitting import fit_curves
 from flowstress.training.learning import MOST_CONDITIONS, check_temperature_order
+from flowstress.training.validation import curve_errors
 
 UPTURN_ENDS = {0.1: 0.5, 1000.0: 0.15, 2500.0: 0.15, 1e4: 0.22, 2e4: 0.25, 4.5e4: 0.3}
 
@@ -35,14 +36,14 @@ def hot(strain, rate, temperature):
 
 @pytest.fixture
 def upturn_curves(lab):
+    """The slow test is isothermal, as it is for a thin specimen or with no conductivity given."""
     curves = []
     for rate, end in UPTURN_ENDS.items():
         strain, temperature, stress = np.linspace(0.0, end, 121), 298.0, []
         for now in strain:
             stress.append(upturn(now, rate, temperature))
             capacity = 4430.0 * lab.properties["specific_heat"](temperature)
-            loss = lab.anvil_loss(now, rate, 298.0, temperature)
-            temperature += (0.9e6 * stress[-1] - loss) * strain[1] / capacity
+            temperature += (rate > 1) * 0.9e6 * stress[-1] * strain[1] / capacity
         curves.append(lab.curve(rate, 298.0, np.array(stress), strain))
     return curves
 
@@ -79,14 +80,15 @@ def error(law, truth, rates, temperatures, end=0.3):
 def test_bar_curves_at_one_temperature_take_one_message(run, upturn_curves):
     law, message = run(upturn_curves)
     assert law is None
-    law, output = run(upturn_curves, *advised(message))
+    law, output = run(upturn_curves, *advised(message), "--height-mm", "0.3")
     errors = error(law, upturn, list(UPTURN_ENDS), 298.0)
     assert errors.mean() < 0.02 and errors.max() < 0.05
     assert "cannot determine C, so" not in output and "anomaly" not in output
 
 
 def test_an_upturn_does_not_bend_the_hardening_or_ask_for_more_rates(lab, upturn_curves, kind):
-    result = fit_closed_form(upturn_curves, kind, lab.properties, hold_out=False)
+    known = {name: value for name, value in lab.properties.items() if name != "conductivity"}
+    result = fit_closed_form(upturn_curves, kind, known, hold_out=False)
     assert result.parameters["C"].status == "fitted"
     assert result.parameters["m"].value == pytest.approx(0.9, abs=0.05)
     strain = np.linspace(0.02, 0.5, 20)
@@ -137,8 +139,11 @@ def test_slow_curves_at_one_temperature_or_rate_give_a_law_at_once(lab, run, rat
     ],
 )
 def test_shared_curves_at_one_temperature_take_one_message(run, shared, name, metal):
-    law, _ = run(shared(name), *advised(run(shared(name))[1], metal))
-    assert law.document["validation"]["fitted_error"] < 0.015
+    _, prior, _, material = advised(run(shared(name))[1], metal)
+    result = fit(shared(name), prior=prior, material=material)
+    assert curve_errors(result.law, result.curves).mean() < 0.015
+    # This adds the law's softening at each specimen's temperature, which it did not learn.
+    assert result.law.document["validation"]["fitted_error"] < 0.03
 
 
 def test_the_test_that_a_note_asks_for_determines_its_parameter(lab):
@@ -197,6 +202,13 @@ def test_the_value_that_a_refusal_offers_gives_the_law(lab, run, wrong, pattern)
 def test_the_change_that_a_refusal_names_gives_the_law(lab, run, wrong, advice, right):
     rates = (0.01,) if "--heating" in wrong else (0.01, 1000.0, 5000.0)
     curves = lab.curves("johnson-cook", rates)
+    if "--heating" in wrong:
+        curves = [
+            lab.curve(
+                0.01, c.temperature, lab.stress("johnson-cook", c.strain, 0.01, c.temperature)
+            )
+            for c in curves
+        ]
     assert re.search(advice, run(curves, "--model", "jc-p4", *wrong.split())[1])
     law, _ = run(curves, "--model", "jc-p4", *right.split())
     assert error(law, lambda *at: lab.stress("johnson-cook", *at), rates, 573.0).max() < 0.015
@@ -206,7 +218,8 @@ def test_short_curves_are_given_a_settled_strain_only_if_it_helps(lab):
     def fit(end, **options):
         strain = np.linspace(0.0, end, 30)
         curves = [lab.curve(0.01, 298.0, 900.0 + 2000.0 * strain, strain)]
-        return fit_closed_form(curves, "johnson-cook", lab.properties, DynamicOptions(**options))
+        isothermal = DynamicOptions(heat_fraction=0.0, **options)
+        return fit_closed_form(curves, "johnson-cook", lab.properties, isothermal)
 
     with pytest.raises(FlowstressError, match="give --settled-strain") as refusal:
         fit(0.02)
