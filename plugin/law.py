@@ -2,7 +2,8 @@
 
 import dataclasses
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from flowstress.plugin import _core
+from flowstress.plugin.advice import option
 from flowstress.plugin.band import Band
 from flowstress.plugin.errors import FlowstressError
 from flowstress.plugin.files import MEGABYTE, PathLike, read_text
@@ -54,26 +56,20 @@ class Law:
 
     def __init__(self, text: str) -> None:
         """Open the JSON text of a law file."""
-        try:
+        with _checking():
             self.document: dict[str, Any] = json.loads(text)
             self.core = _core.Law(text)
-            self.name = str(self.document["name"])
-            self.tested_box = self._box("tested_box")
-            self.domain = self._box("domain")
-            uncertainty = self.document["uncertainty"]
-            self._band = None if uncertainty is None else Band(**uncertainty)
-            self.properties = {
-                name: Property(entry["temperatures"], entry["values"], entry["source"])
-                for name, entry in self.document["properties"].items()
-            }
-        except json.JSONDecodeError as error:
-            raise FlowstressError(f"not a law file, or cut short: {error}") from error
-        except KeyError as error:
-            raise FlowstressError(f"{error} is missing") from error
-        except (TypeError, AttributeError, OverflowError, RecursionError) as error:
-            raise FlowstressError(f"a section has the wrong form: {error}") from error
-        except ValueError as error:
-            raise FlowstressError(str(error)) from error
+            self._read_sections()
+
+    def _read_sections(self) -> None:
+        self.name = str(self.document["name"])
+        self.tested_box, self.domain = self._box("tested_box"), self._box("domain")
+        uncertainty = self.document["uncertainty"]
+        self._band = None if uncertainty is None else Band(**uncertainty)
+        self.properties = {
+            name: Property(entry["temperatures"], entry["values"], entry["source"])
+            for name, entry in self.document["properties"].items()
+        }
 
     @classmethod
     def load(cls, law: PathLike) -> "Law":
@@ -105,8 +101,18 @@ class Law:
         return cls(_to_json({**header, **empty, "flow": flow, "model": None, **sections}))
 
     def replace(self, **sections: Any) -> "Law":
-        """A copy with these sections of the law file replaced."""
-        return Law(_to_json({**self.document, **sections}))
+        """A copy with these sections of the law file replaced. It shares the others."""
+        law = object.__new__(Law)
+        with _checking():
+            # The new sections become plain copies, as they would be in a file.
+            texts = {name: _encoded(section) for name, section in sections.items()}
+            law.document = self.document | {name: json.loads(text) for name, text in texts.items()}
+            law._read_sections()
+            law.core, read = self.core, _read_by_core(law.document)
+            if "flow" in texts or read != _read_by_core(self.document):
+                flow = texts.get("flow") or _encoded(self.document["flow"])
+                law.core = _core.Law(f'{{"flow":{flow},{_encoded(read)[1:]}')
+        return law
 
     def with_properties(self, **properties: float | Property) -> "Law":
         """A copy with properties added or overridden, in the units of PROPERTY_UNITS."""
@@ -122,8 +128,9 @@ class Law:
         """Raise an error that names those of these properties that the law lacks."""
         if missing := [name for name in names if name not in self.properties]:
             raise FlowstressError(
-                f"the law '{self.name}' lacks {' and '.join(missing)}; fit it with --material, "
-                "or give values in the case's [material] table or to Law.with_properties"
+                f"the law '{self.name}' lacks {' and '.join(missing)}; fit it with "
+                f"{option('material')}, or give values in the case's [material] table or to "
+                "Law.with_properties"
             )
 
     def to_json(self) -> str:
@@ -197,15 +204,38 @@ def as_vector(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return values.reshape(-1) if values.flags.aligned else values.flatten()
 
 
-def _to_json(document: Mapping[str, Any]) -> str:
-    """One section a line, so that the short ones can be read in an editor."""
+@contextmanager
+def _checking() -> Iterator[None]:
+    """Say what is wrong with a document that is being read."""
+    try:
+        yield
+    except json.JSONDecodeError as error:
+        raise FlowstressError(f"not a law file, or cut short: {error}") from error
+    except KeyError as error:
+        raise FlowstressError(f"{error} is missing") from error
+    except (TypeError, AttributeError, OverflowError, RecursionError) as error:
+        raise FlowstressError(f"a section has the wrong form: {error}") from error
+    except ValueError as error:
+        raise FlowstressError(str(error)) from error
 
+
+def _read_by_core(document: Mapping[str, Any]) -> dict[str, Any]:
+    """All that the core reads, apart from the flow."""
+    elastic = {k: v for k, v in document["properties"].items() if k in ("young", "poisson")}
+    return {"format": document["format"], "version": document["version"], "properties": elastic}
+
+
+def _encoded(section: Any) -> str:
     def plain(value: Any) -> Any:
         return dataclasses.asdict(value) if isinstance(value, Box) else value.tolist()
 
-    encoder = json.JSONEncoder(allow_nan=False, separators=(",", ":"), default=plain)
     try:
-        lines = [f"{json.dumps(key)}: {encoder.encode(value)}" for key, value in document.items()]
+        return json.dumps(section, allow_nan=False, separators=(",", ":"), default=plain)
     except ValueError as error:
         raise FlowstressError("a law cannot hold NaN or infinity") from error
+
+
+def _to_json(document: Mapping[str, Any]) -> str:
+    """One section a line, so that the short ones can be read in an editor."""
+    lines = [f"{json.dumps(key)}: {_encoded(value)}" for key, value in document.items()]
     return "{\n" + ",\n".join(lines) + "\n}\n"

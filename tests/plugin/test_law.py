@@ -163,3 +163,23 @@ def test_using_a_law_imports_nothing_heavy():
         "print([m for m in ('torch', 'dolfinx', 'scipy', 'matplotlib') if m in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"
+
+
+def test_a_changed_law_is_that_of_its_file_and_shares_what_did_not_change(tc4):
+    flow, point = tc4.document["flow"], (0.3, 1.0, 1200.0)
+    heavier = tc4.with_properties(density=5000.0)
+    assert heavier.core is tc4.core and heavier.properties["density"](300.0) == 5000.0
+    assert tc4.with_properties(young=1e4).core is not tc4.core
+    coefficients = np.add(flow["coefficients"], 0.1)
+    harder = tc4.replace(flow={**flow, "coefficients": coefficients})
+    coefficients[:] = 0.0
+    assert harder.document["model"] is tc4.document["model"]
+    assert harder.evaluate(*point).stress == pytest.approx(
+        np.exp(0.1) * tc4.evaluate(*point).stress
+    )
+    reopened = type(tc4)(harder.to_json())
+    assert reopened.document == harder.document
+    assert reopened.evaluate(*point) == harder.evaluate(*point)
+    for sections in ({"flow": {"kind": "spline"}}, {"version": 99}, {"domain": [math.nan]}):
+        with pytest.raises(FlowstressError):
+            tc4.replace(**sections)
