@@ -1,5 +1,7 @@
-"""Ready-made DOLFINx simulations, run from case files. They use only the public plugin."""
+"""Ready-made DOLFINx simulations, run from case files or in memory. They use only the plugin."""
 
-from flowstress.fem_examples.simulation import simulate
+from flowstress.fem_examples.common.loop import Observer, Results
+from flowstress.fem_examples.common.workpiece import Workpiece
+from flowstress.fem_examples.simulation import build_case, run, simulate
 
-__all__ = ["simulate"]
+__all__ = ["Observer", "Results", "Workpiece", "build_case", "run", "simulate"]

@@ -1,20 +1,48 @@
-"""A case file in, an output folder out."""
+"""A case built and run in memory; or a case file in, and an output folder out."""
 
-import hashlib
+import dataclasses
 import importlib.util
-import json
-from importlib.metadata import version
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from flowstress.fem_examples.common.folder import REPORT, claim_folder
-from flowstress.fem_examples.common.inputs import input_files, input_rows
+from flowstress.fem_examples.common.inputs import fingerprint, input_files, input_rows
+from flowstress.fem_examples.common.loop import Observer, Progress, Results, on_first_rank
+from flowstress.fem_examples.forging import case as forging
+from flowstress.fem_examples.taylor import case as taylor
 from flowstress.plugin import FlowstressError
 from flowstress.plugin.files import PathLike
 from flowstress.plugin.settings import Setting
 
-if TYPE_CHECKING:
-    from flowstress.fem_examples.common.output import Results
+Case = forging.UpsettingCase | taylor.TaylorCase
+_READERS = {"upsetting": forging.read_case, "taylor": taylor.read_case}
+
+
+def build_case(tables: Mapping[str, Any]) -> Case:
+    """Check the tables of a case file, given as dictionaries. This needs no DOLFINx.
+
+    `material.law` may be a Law, and `billet.workpiece` a Workpiece.
+    """
+    return _read(Setting(dict(tables), Path("case")))
+
+
+def run(case: Case, observers: Sequence[Observer] = (), comm: Any = None) -> Results:
+    """Run a case in memory: on this process alone, unless an MPI communicator is given.
+
+    A run that cannot finish returns its steps so far, with `finished` false.
+    """
+    _require_dolfinx()
+    from mpi4py import MPI
+
+    from flowstress.fem_examples.common.body import Body
+    from flowstress.fem_examples.forging.run import run_forging
+    from flowstress.fem_examples.taylor.run import run_impact
+
+    body = Body(case.shape, MPI.COMM_SELF if comm is None else comm)
+    if isinstance(case, taylor.TaylorCase):
+        return run_impact(case, body, observers)
+    return run_forging(case, body, observers)
 
 
 def simulate(
@@ -24,7 +52,7 @@ def simulate(
     resume: bool = True,
     progress: bool = False,
     force: bool = False,
-) -> "Results":
+) -> Results:
     """Run a case, and write summary.json, history.csv, fields.pvd and report.html.
 
     A run that cannot finish keeps its steps and returns with `finished` false. An interrupted
@@ -32,34 +60,35 @@ def simulate(
     flowstress's own are replaced only with `force`. The call is collective under MPI.
     """
     root = Setting.read(Path(case))
-    # Each kind is a package with `case.read_case`, which needs no DOLFINx, and `run.run`.
-    kind = root["kind"].choice(["upsetting", "taylor"])
-    package = f"flowstress.fem_examples.{kind}"
-    checked = importlib.import_module(f"{package}.case").read_case(root)
-    if importlib.util.find_spec("dolfinx") is None:
-        raise FlowstressError(
-            "simulations need DOLFINx 0.11, which pip cannot install; run `make install` in a "
-            "clone of flowstress, or `conda install -c conda-forge fenics-dolfinx=0.11 meshio`"
-        )
+    checked = _read(root)
+    _require_dolfinx()
     from mpi4py import MPI
 
-    from flowstress.fem_examples.common.body import Body, on_first_rank
     from flowstress.fem_examples.common.output import Output
 
     world, folder = MPI.COMM_WORLD, Path(folder)
     outputs = on_first_rank(world, lambda: claim_folder(folder, input_files(root), force))
-    described = [version("flowstress"), root.value, checked.law.document["flow"]]
-    described.append(checked.law.document["properties"])
-    fingerprint = hashlib.sha256(json.dumps(described).encode())
-    fingerprint.update(checked.shape.points.tobytes() + checked.shape.cells.tobytes())
-    output = Output(folder, checked.shape, fingerprint.hexdigest(), outputs)
-    run = importlib.import_module(f"{package}.run").run
-    results = run(checked, Body(checked.shape, world), output, resume, progress)
+    files = Output(folder, outputs, fingerprint(root, checked.law, checked.workpiece), resume)
+    observers = [files, Progress()] if progress and world.rank == 0 else [files]
+    results = dataclasses.replace(run(checked, observers, world), folder=folder)
 
     def write_report() -> None:
-        page = importlib.import_module(f"flowstress.fem_examples.reports.{kind}").build(results)
+        reports = f"flowstress.fem_examples.reports.{results.summary['kind']}"
+        page = importlib.import_module(reports).build(results)
         page.start_with(input_rows(root, checked.law, checked.temperature), checked.law)
         outputs.write({folder / REPORT: page.html()})
 
     on_first_rank(world, write_report)
     return results
+
+
+def _read(root: Setting) -> Case:
+    return _READERS[root["kind"].choice(_READERS)](root)
+
+
+def _require_dolfinx() -> None:
+    if importlib.util.find_spec("dolfinx") is None:
+        raise FlowstressError(
+            "simulations need DOLFINx 0.11, which pip cannot install; run `make install` in a "
+            "clone of flowstress, or `conda install -c conda-forge fenics-dolfinx=0.11 meshio`"
+        )

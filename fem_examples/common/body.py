@@ -1,7 +1,6 @@
 """A shape as a partitioned DOLFINx mesh, with its data as arrays over nodes and cells."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import basix
 import basix.ufl
@@ -13,23 +12,8 @@ from dolfinx.mesh import create_mesh, exterior_facet_indices, locate_entities_bo
 from mpi4py import MPI
 
 from flowstress.fem_examples.common.shapes import Shape
-from flowstress.plugin import FlowstressError
 
-Result = TypeVar("Result")
-
-
-def on_first_rank(comm: MPI.Comm, action: Callable[[], Result]) -> Result:
-    """Run `action` once, and give every rank its result or its error, so that none waits."""
-    outcome: tuple[Any, Exception | None] = (None, None)
-    if comm.rank == 0:
-        try:
-            outcome = (action(), None)
-        except (FlowstressError, OSError) as error:
-            outcome = (None, error)
-    result, failure = comm.bcast(outcome)
-    if failure is not None:
-        raise failure
-    return result
+Fields = dict[str, np.ndarray]
 
 
 class Body:
@@ -99,24 +83,34 @@ class Body:
 
     def total(self, values: np.ndarray) -> float:
         """The sum over the whole body, mirror images included, of what this rank owns."""
-        return self.shape.copies * self.comm.allreduce(float(np.sum(values)))
+        return self.shape.copies * self.comm.allreduce(float(np.add.reduce(values, None)))
 
     def largest(self, values: np.ndarray) -> float:
-        return self.comm.allreduce(float(np.max(values, initial=-np.inf)), MPI.MAX)
+        return self.comm.allreduce(float(values.max(initial=-np.inf)), MPI.MAX)
 
-    def gather_nodes(self, values: np.ndarray) -> np.ndarray:
-        """In the order of `shape.points` on the first rank; empty on the others."""
-        return self._gather(values[: self.owned], self.node_numbers[: self.owned])
+    def gather_nodes(self, fields: Fields) -> Fields:
+        """Copies in the order of `shape.points`, whole on every rank."""
+        return self._gather(fields, self.node_numbers[: self.owned], self.comm.allgather)
 
-    def gather_cells(self, values: np.ndarray) -> np.ndarray:
-        """In the order of `shape.cells` on the first rank; empty on the others."""
-        return self._gather(values, self.cell_numbers)
+    def gather_cells(self, fields: Fields) -> Fields:
+        """Copies in the order of `shape.cells`, whole on every rank."""
+        return self._gather(fields, self.cell_numbers, self.comm.allgather)
 
-    def _gather(self, values: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-        parts = self.comm.gather((values, numbers))
-        if parts is None:
-            return values[:0]
-        result = np.empty((sum(len(part) for part, _ in parts), *values.shape[1:]))
-        for part, places in parts:
-            result[places] = part
-        return result
+    def collect(self, nodal: Fields, cellwise: Fields) -> Fields:
+        """As those two, but for the first rank alone."""
+        nodes = self._gather(nodal, self.node_numbers[: self.owned], self.comm.gather)
+        return nodes | self._gather(cellwise, self.cell_numbers, self.comm.gather)
+
+    def scatter(self, whole: Fields, nodal: Fields, cellwise: Fields) -> None:
+        """The reverse: fill this rank's arrays from any of the same name in `whole`."""
+        for fields, numbers in ((nodal, self.node_numbers), (cellwise, self.cell_numbers)):
+            for name in fields.keys() & whole.keys():
+                fields[name][:] = whole[name][numbers]
+
+    def _gather(self, fields: Fields, numbers: np.ndarray, exchange: Any) -> Fields:
+        own = numbers, {name: values[: len(numbers)] for name, values in fields.items()}
+        if (received := exchange(own) if self.comm.size > 1 else [own]) is None:
+            return {}
+        places, parts = zip(*received, strict=True)
+        order = np.argsort(np.concatenate(places))
+        return {name: np.concatenate([part[name] for part in parts])[order] for name in fields}

@@ -23,7 +23,9 @@ def read_law(table: Setting, *needed: str) -> Law:
     """The law of a [material] table, with the table's properties in place of its own."""
     table.table("law", "properties", "sources", *PROPERTY_UNITS)
     named = table["law"]
-    if isinstance(named.value, dict):
+    if isinstance(named.value, Law):
+        law = named.value
+    elif isinstance(named.value, dict):
         law = read_johnson_cook(named)
     else:
         try:
@@ -50,7 +52,11 @@ def melting_point(law: Law) -> float:
 
 def read_solid_temperature(setting: Setting, law: Law) -> float:
     """A starting temperature, in K. A law gives a stress past melting too, but it means nothing."""
-    temperature, melting = setting.positive("K"), melting_point(law)
+    return check_solid(setting.positive("K"), setting, law)
+
+
+def check_solid(temperature: float, setting: Setting, law: Law) -> float:
+    melting = melting_point(law)
     # The slack is the rounding of one temperature written in two units.
     if temperature >= melting - 1e-6:
         raise setting.error(

@@ -3,16 +3,17 @@
 import numpy as np
 
 from flowstress.plugin import Law
+from flowstress.plugin.heating import heat_capacity
 
 
 class Enthalpy:
     """The density is that at the starting temperature, where the mesh was measured."""
 
     def __init__(self, law: Law, start: float) -> None:
-        specific_heat = law.properties["specific_heat"]
-        self._temperatures = np.union1d(np.arange(0.0, 6000.0), specific_heat.temperatures)
+        corners = law.properties["specific_heat"].temperatures
+        self._temperatures = np.union1d(np.arange(0.0, 6000.0), corners)
         middles = 0.5 * (self._temperatures[1:] + self._temperatures[:-1])
-        self._capacities = 1e-6 * law.properties["density"](start) * specific_heat(middles)
+        self._capacities = heat_capacity(law.properties, start, middles)
         heat = np.append(0.0, np.cumsum(self._capacities * np.diff(self._temperatures)))
         self._heat = heat - np.interp(start, self._temperatures, heat)
 

@@ -13,6 +13,7 @@ class Projection:
     def __init__(self, body: Body, reference_points: np.ndarray, volumes: np.ndarray) -> None:
         self._body, self._volumes = body, volumes
         self._spreading = body.spreading(reference_points)
+        self._sampling = self._spreading.T
         self.nodal_volumes = self.integrate(np.ones(len(volumes)))
 
     def integrate(self, density: np.ndarray) -> np.ndarray:
@@ -23,7 +24,7 @@ class Projection:
         return self.integrate(values) / self.nodal_volumes
 
     def at_points(self, nodal: np.ndarray) -> np.ndarray:
-        return self._spreading.T @ nodal
+        return self._sampling @ nodal
 
 
 def determinant(tensors: np.ndarray) -> np.ndarray:

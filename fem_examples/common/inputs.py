@@ -1,10 +1,14 @@
 """What a case file states: for the head of its report, and to keep its files from harm."""
 
+import hashlib
+import json
 import os
 from collections.abc import Iterator
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from flowstress.fem_examples.common.workpiece import Workpiece
 from flowstress.plugin import Law
 from flowstress.plugin.properties import PROPERTY_UNITS
 from flowstress.plugin.settings import Setting
@@ -19,6 +23,13 @@ def input_files(case: Setting) -> list[Path]:
     named = (case.file.parent / text for text in _texts(case.value))
     # Unlike Path.is_file, this takes a long remark for no file instead of raising an error.
     return [case.file, *filter(os.path.isfile, named)]
+
+
+def fingerprint(case: Setting, law: Law, workpiece: Workpiece) -> str:
+    """It is the same only for runs that would take the same steps."""
+    described = version("flowstress"), case.value, law.document["flow"], law.document["properties"]
+    arrays = (values.tobytes() for values in workpiece.arrays().values())
+    return hashlib.sha256(b"".join([json.dumps(described).encode(), *arrays])).hexdigest()
 
 
 def input_rows(case: Setting, law: Law, temperature: float) -> list[tuple[str, str]]:

@@ -1,8 +1,7 @@
-"""The output folder: fields for ParaView, the history, the summary and the checkpoint."""
+"""The observer that writes a folder: fields for ParaView, history, summary and checkpoint."""
 
 import json
 import zipfile
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,37 +17,51 @@ from flowstress.fem_examples.common.folder import (
     step_file,
     step_files,
 )
+from flowstress.fem_examples.common.loop import Observer, Process, Results, on_first_rank
 from flowstress.fem_examples.common.shapes import CELL_TYPES, Shape
 from flowstress.plugin.outputs import Outputs
 
 
-@dataclass(frozen=True)
-class Results:
-    """What a run wrote. `fields` are nodal values at its last step, in the order of the shape."""
+class Output(Observer):
+    """The first rank writes. Every file is whole whenever the run is stopped."""
 
-    folder: Path
-    summary: dict[str, Any]
-    history: dict[str, np.ndarray]
-    shape: Shape
-    fields: dict[str, np.ndarray]
-
-    @property
-    def finished(self) -> bool:
-        return self.summary["status"] == "finished"
-
-
-class Output:
-    """Used on the first rank alone. Every file is whole whenever the run is stopped."""
-
-    def __init__(self, folder: Path, shape: Shape, fingerprint: str, outputs: Outputs) -> None:
-        self._outputs = outputs
-        self.folder, self._shape, self._fingerprint = folder, shape, fingerprint
+    def __init__(self, folder: Path, outputs: Outputs, fingerprint: str, resume: bool) -> None:
+        self.folder, self._outputs = folder, outputs
+        self._fingerprint, self._resume = fingerprint, resume
         self._checkpoint = folder / CHECKPOINT
         self._field_times: list[float] = []
+        self._rows_saved = 0
 
-    def begin(self, resume: bool) -> dict[str, np.ndarray] | None:
-        """The arrays saved by an unfinished run of the same case; or clear out the last run."""
-        saved = self._load() if resume else None
+    def start(self, process: Process) -> None:
+        """Resume an unfinished run of the same case, or else clear out the last run."""
+        columns = list(process.rows[0])
+        # Another release may save other things, and its checkpoint is then of no use.
+        shapes = {name: np.shape(values) for name, values in process.checkpoint().items()}
+        self._fingerprint += json.dumps([columns, shapes])
+        saved = on_first_rank(process.body.comm, self._begin)
+        if saved is None:
+            self._save(process)
+            return
+        process.rows = [dict(zip(columns, row, strict=True)) for row in saved["history"].tolist()]
+        process.restore(saved)
+        process.resumed_at, self._rows_saved = process.rows[-1]["time_s"], len(process.rows)
+
+    def step(self, process: Process) -> None:
+        if len(process.rows) >= self._rows_saved + process.frame_spacing:
+            self._save(process)
+
+    def finish(self, process: Process, results: Results) -> None:
+        def write() -> None:
+            summary = json.dumps(results.summary, indent=2) + "\n"
+            self._outputs.write({self.folder / SUMMARY: summary})
+            self._outputs.remove([self._checkpoint])
+
+        if len(process.rows) > self._rows_saved:
+            self._save(process)
+        on_first_rank(process.body.comm, write)
+
+    def _begin(self) -> dict[str, np.ndarray] | None:
+        saved = self._load() if self._resume else None
         self._field_times = [] if saved is None else saved.pop("field_times").tolist()
         stale = [self.folder / SUMMARY, self.folder / REPORT]
         if saved is None:
@@ -57,22 +70,26 @@ class Output:
         self._outputs.remove(stale)
         return saved
 
-    def write_step(
-        self, fields: dict[str, np.ndarray], rows: list[dict[str, float]], state: dict[str, Any]
-    ) -> None:
-        """Save the last row's step. The checkpoint goes last, so all that it refers to exists."""
-        self.write_fields(rows[-1]["time_s"], fields)
-        self.write_history(rows)
-        self.write_checkpoint({**state, "history": [list(row.values()) for row in rows]})
+    def _save(self, process: Process) -> None:
+        """The checkpoint goes last, so that all that it refers to exists."""
+        rows, fields, state = process.rows, process.fields(), process.checkpoint()
+        self._rows_saved = len(rows)
 
-    def write_fields(self, time: float, fields: dict[str, np.ndarray]) -> None:
+        def write() -> None:
+            self._write_fields(rows[-1]["time_s"], process.body.shape, fields)
+            self.write_history(rows)
+            self.write_checkpoint({**state, "history": [list(row.values()) for row in rows]})
+
+        on_first_rank(process.body.comm, write)
+
+    def _write_fields(self, time: float, shape: Shape, fields: dict[str, np.ndarray]) -> None:
         """The deformed mesh. `fields` has the displacement, and any other nodal values."""
-        pad = ((0, 0), (0, 3 - self._shape.points.shape[1]))
+        pad = ((0, 0), (0, 3 - shape.points.shape[1]))
         displacement = np.pad(fields["displacement_mm"], pad)
-        kind, order = CELL_TYPES[self._shape.cell_type]
+        kind, order = CELL_TYPES[shape.cell_type]
         mesh = meshio.Mesh(
-            np.pad(self._shape.points, pad) + displacement,
-            [(kind, self._shape.cells[:, order])],
+            np.pad(shape.points, pad) + displacement,
+            [(kind, shape.cells[:, order])],
             {**fields, "displacement_mm": displacement},
         )
         with self._outputs.replacing(self.folder / step_file(len(self._field_times))) as temporary:
@@ -94,14 +111,6 @@ class Output:
             np.savez(
                 temporary, fingerprint=self._fingerprint, field_times=self._field_times, **arrays
             )
-
-    def finish(
-        self, summary: dict[str, Any], rows: list[dict[str, float]], fields: dict[str, np.ndarray]
-    ) -> Results:
-        self._outputs.write({self.folder / SUMMARY: json.dumps(summary, indent=2) + "\n"})
-        self._outputs.remove([self._checkpoint])
-        history = {name: np.array([row[name] for row in rows]) for name in rows[0]}
-        return Results(self.folder, summary, history, self._shape, fields)
 
     def _load(self) -> dict[str, np.ndarray] | None:
         try:

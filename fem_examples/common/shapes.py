@@ -42,6 +42,11 @@ class Shape:
         return self.points.shape[1] == 2
 
     @property
+    def mirrored(self) -> bool:
+        """Whether the mesh is the upper half of the body."""
+        return self.points.shape[1] - 1 in self.mirrors
+
+    @property
     def copies(self) -> int:
         """How many times the mesh fits into the whole body."""
         return 2 ** sum(direction > 0 or not self.axisymmetric for direction in self.mirrors)
@@ -50,6 +55,10 @@ class Shape:
         """The nodes of every face of every cell of a solid mesh."""
         corners = _FACES[self.cell_type]
         return self.cells[:, corners].reshape(-1, len(corners[0]))
+
+    def height(self, positions: np.ndarray) -> float:
+        """Of the whole body's top, above the die that it stands on."""
+        return float(positions[:, -1].max()) * (2 if self.mirrored else 1)
 
     def radii(self, positions: np.ndarray) -> np.ndarray:
         return np.linalg.norm(positions[:, :-1], axis=1) / self.roundness

@@ -1,6 +1,6 @@
 """Parts of a simulation's report that upsetting and impact share."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,11 +8,9 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.tri import Triangulation
 
+from flowstress.fem_examples.common.loop import Results
 from flowstress.plugin.page import Page, new_panels
 from flowstress.plugin.units import ZERO_CELSIUS
-
-if TYPE_CHECKING:
-    from flowstress.fem_examples.common.output import Results
 
 _FIELDS = {
     "plastic_strain": ("Plastic strain", "viridis"),
@@ -40,7 +38,7 @@ def coverage_sentence(summary: dict[str, Any]) -> str:
     return f"{shares['any']:.1%} of the plastic work was done outside the tested box{detail}."
 
 
-def add_fields(page: Page, results: "Results", names: tuple[str, ...] = tuple(_FIELDS)) -> None:
+def add_fields(page: Page, results: Results, names: tuple[str, ...] = tuple(_FIELDS)) -> None:
     """The deformed section at the last step, once for each of these fields that the run has."""
     page.heading("Deformed section")
     caption = "The last step. Open fields.pvd in ParaView for all steps."
@@ -49,7 +47,7 @@ def add_fields(page: Page, results: "Results", names: tuple[str, ...] = tuple(_F
     )
 
 
-def section_figure(results: "Results", names: list[str]) -> Figure:
+def section_figure(results: Results, names: list[str]) -> Figure:
     width, height = np.ptp(_section(results)[0], axis=0)
     columns = min(len(names), 2 if width > height else 3)
     panel = 9.6 / max(columns, 2)
@@ -60,7 +58,7 @@ def section_figure(results: "Results", names: list[str]) -> Figure:
     return figure
 
 
-def draw_field(axis: Axes, results: "Results", name: str) -> None:
+def draw_field(axis: Axes, results: Results, name: str) -> None:
     points, nodes, faces = _section(results)
     triangles = faces if faces.shape[1] == 3 else faces[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
     mesh = Triangulation(points[:, 0], points[:, 1], triangles)
@@ -83,10 +81,10 @@ def draw_field(axis: Axes, results: "Results", name: str) -> None:
     axis.grid(False)
 
 
-def _section(results: "Results") -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _section(results: Results) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Points in the plane, the node that each stands for, and polygons; with mirror images."""
     shape = results.shape
-    deformed = shape.points + results.fields["displacement_mm"]
+    deformed = results.workpiece.positions
     if shape.axisymmetric:
         faces = shape.cells
     else:
@@ -102,11 +100,8 @@ def _section(results: "Results") -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     faces = faces[:, [0, 1, 3, 2]] if faces.shape[1] == 4 else faces
     nodes, faces = np.unique(faces, return_inverse=True)
     points = deformed[nodes][:, [0, -1]]
-    mirrored = (
-        shape.axisymmetric or 0 in shape.mirrors,
-        shape.points.shape[1] - 1 in shape.mirrors,
-    )
-    for flip in np.array([[-1.0, 1.0], [1.0, -1.0]])[list(mirrored)]:
+    mirrored = [shape.axisymmetric or 0 in shape.mirrors, shape.mirrored]
+    for flip in np.array([[-1.0, 1.0], [1.0, -1.0]])[mirrored]:
         faces = np.vstack([faces, faces + len(points)])
         points, nodes = np.vstack([points, points * flip]), np.tile(nodes, 2)
     return points, nodes, faces

@@ -1,16 +1,14 @@
 """The report of a Taylor-impact run."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from flowstress.fem_examples.common.loop import Results
 from flowstress.fem_examples.reports.sections import add_fields, coverage_sentence
 from flowstress.plugin.page import Page, new_figure
 from flowstress.plugin.units import ZERO_CELSIUS
-
-if TYPE_CHECKING:
-    from flowstress.fem_examples.common.output import Results
 
 _DIMENSIONS = {
     "length_mm": "Length",
@@ -39,7 +37,7 @@ def headline(summary: dict[str, Any]) -> str:
     )
 
 
-def build(results: "Results") -> Page:
+def build(results: Results) -> Page:
     summary = results.summary
     page = Page(f"Taylor impact with the law {summary['law']}")
     if not results.finished:
@@ -60,7 +58,7 @@ def build(results: "Results") -> Page:
     return page
 
 
-def _profile(results: "Results") -> Figure:
+def _profile(results: Results) -> Figure:
     summary, history = results.summary, results.history
     length, radius = history["length_mm"][0], history["foot_radius_mm"][0]
     depth = np.clip(18.0 * summary["foot_radius_mm"] / length, 1.5, 4.5)
@@ -98,7 +96,7 @@ def _dimensions(summary: dict[str, Any]) -> tuple[list[list[Any]], list[str]]:
     return rows, header
 
 
-def _histories(results: "Results") -> Figure:
+def _histories(results: Results) -> Figure:
     history = results.history
     figure, (force, size, energy) = new_figure(1, 3, (3.7, 3.3))
     time = 1e6 * history["time_s"]

@@ -1,17 +1,15 @@
 """The report of an upsetting run."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from flowstress.fem_examples.common.loop import Results
+from flowstress.fem_examples.forging.case import KILONEWTONS_PER_TONNE, MOST_WORK_ERROR
 from flowstress.fem_examples.reports.sections import add_fields, coverage_sentence
-from flowstress.fem_examples.upsetting.case import KILONEWTONS_PER_TONNE, MOST_WORK_ERROR
 from flowstress.plugin.page import Page, new_figure
 from flowstress.plugin.units import ZERO_CELSIUS
-
-if TYPE_CHECKING:
-    from flowstress.fem_examples.common.output import Results
 
 _ENERGIES = {
     "press_work_J": "Press work",
@@ -45,7 +43,7 @@ def _figure(value: float, digits: int) -> str:
     return np.format_float_positional(value, digits, fractional=False, trim="-")
 
 
-def build(results: "Results") -> Page:
+def build(results: Results) -> Page:
     summary = results.summary
     page = Page(f"Upsetting with the law {summary['law']}")
     if not results.finished:
@@ -58,7 +56,7 @@ def build(results: "Results") -> Page:
     return page
 
 
-def _histories(results: "Results") -> Figure:
+def _histories(results: Results) -> Figure:
     history = results.history
     figure, (load, temperature, energy) = new_figure(1, 3, (3.7, 3.3))
     load.plot(history["stroke_mm"], history["force_kN"])

@@ -11,6 +11,7 @@ from flowstress.fem_examples.common.case import (
     read_mesh_choice,
     read_solid_temperature,
 )
+from flowstress.fem_examples.common.workpiece import Workpiece
 from flowstress.fem_examples.taylor.measured import read_measured
 from flowstress.plugin import FlowstressError, Law
 from flowstress.plugin.properties import USUAL_HEAT_FRACTION
@@ -51,6 +52,10 @@ class TaylorCase:
     end: float | None
     """None runs until the bar stops deforming."""
     measured: dict[str, Any]
+
+    @property
+    def workpiece(self) -> Workpiece:
+        return Workpiece(self.shape, self.temperature)
 
 
 def read_case(root: Setting) -> TaylorCase:

@@ -5,7 +5,9 @@ x(ξ) = Σ m_k φ_k(ξ) on [−1, 1]ᵈ. The modes m_k belong to φ = 1; then to
 Jacobian J at the centre; then to ξη, ξζ, ηζ, ξηζ, which are the hourglass modes.
 """
 
+import functools
 import itertools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -20,9 +22,22 @@ _VOLUME_TERMS: dict[int, dict[tuple[int, ...], float]] = {
     3: {(1, 2, 3): 8.0, (1, 4, 5): 8 / 3, (4, 2, 6): 8 / 3, (5, 6, 3): 8 / 3},
     2: {(1, 2): 8 * np.pi, (1, 3): 8 * np.pi / 3, (3, 2): 8 * np.pi / 3},
 }
-# With rows and columns in this order, all cofactors of a 3 × 3 matrix come from shifted slices.
+# With its columns in this order, all cofactors of a 3 × 3 matrix come from shifted slices.
 _CYCLE = np.array([1, 2, 0, 1])
 _SIGNS = np.array([[1.0, -1.0], [-1.0, 1.0]])[:, :, None, None]
+
+
+Scratch = Callable[[str, tuple[int, ...]], np.ndarray]
+"""Gives the array of this name and shape, to be written over."""
+
+
+def fresh(name: str, shape: tuple[int, ...]) -> np.ndarray:
+    return np.empty(shape)
+
+
+def reused() -> Scratch:
+    """For the large arrays of a step. New memory for them would cost as much as their sums."""
+    return functools.cache(fresh)
 
 
 class Geometry(NamedTuple):
@@ -54,15 +69,16 @@ class ReferenceCell:
         self._cofactors_to_corners = weighted.reshape(-1, len(self.basis)).T.copy()
         self._radii_to_corners = self.to_modes[: len(self._weights)].T * self._weights
 
-    def measure(self, modes: np.ndarray) -> Geometry:
-        cofactors, determinants = _cofactors(modes, self._columns)
+    def measure(self, modes: np.ndarray, scratch: Scratch = fresh) -> Geometry:
+        cofactors, determinants = _cofactors(modes, self._columns, scratch)
         inverse = cofactors[:, :, 0] * (1.0 / determinants[0])
         terms = determinants
         if self._dimension == 2:
             cofactors *= modes[0, :3]
             terms = determinants * modes[0, :3]
         volume = self._weights @ terms
-        gradient = self._cofactors_to_corners @ cofactors.reshape(len(modes), -1, len(volume))
+        listed = cofactors.reshape(len(modes), -1, len(volume))
+        gradient = np.matmul(self._cofactors_to_corners, listed, scratch("gradient", modes.shape))
         if self._dimension == 2:
             gradient[0] += self._radii_to_corners @ determinants
         gradient *= 1.0 / volume
@@ -82,17 +98,24 @@ class ReferenceCell:
         return _cofactors(tangents, np.arange(tangents.shape[1]).reshape(len(modes), -1))[1]
 
 
-def _cofactors(vectors: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _cofactors(
+    vectors: np.ndarray, columns: np.ndarray, scratch: Scratch = fresh
+) -> tuple[np.ndarray, np.ndarray]:
     """det M · M⁻ᵀ and det M of the matrices M = vectors[:, columns]: (row, column, set, cell)."""
-    if len(vectors) == 2:
-        matrices = vectors.take(columns, axis=1)
-        cofactors, first_row = matrices[::-1, ::-1] * _SIGNS, matrices[0]
+    size, count = len(vectors), vectors.shape[-1]
+    cofactors = scratch("cofactors", (size, *columns.shape, count))
+    order = columns if size == 2 else columns[_CYCLE]
+    matrices = vectors.take(order, 1, scratch("matrices", (size, *order.shape, count)), "clip")
+    if size == 2:
+        np.multiply(matrices[::-1, ::-1], _SIGNS, cofactors)
     else:
-        cycled = vectors[_CYCLE[:, None, None], columns[_CYCLE]]
-        cofactors = cycled[:3, :3] * cycled[1:, 1:]
-        cofactors -= cycled[:3, 1:] * cycled[1:, :3]
-        first_row = vectors[0].take(columns, axis=0)
-    return cofactors, np.einsum("jkn,jkn->kn", first_row, cofactors[0])
+        product = scratch("product", cofactors.shape[1:])
+        for row in range(3):
+            above, below = matrices[row - 2], matrices[row - 1]
+            np.multiply(above[:3], below[1:], cofactors[row])
+            cofactors[row] -= np.multiply(above[1:], below[:3], product)
+    first_column = matrices[:, 0 if size == 2 else 2]
+    return cofactors, np.einsum("jkn,jkn->kn", first_column, cofactors[:, 0])
 
 
 def shape_integrals(body: Body) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

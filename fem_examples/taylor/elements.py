@@ -11,8 +11,9 @@ import numpy as np
 
 from flowstress.fem_examples.common.body import Body
 from flowstress.fem_examples.common.fields import deviator_squared, moduli
-from flowstress.fem_examples.taylor.cells import Geometry, ReferenceCell, shape_integrals
-from flowstress.plugin import Law, Update, update_finite_strain
+from flowstress.fem_examples.taylor.cells import Geometry, ReferenceCell, reused, shape_integrals
+from flowstress.plugin import Law, Update
+from flowstress.plugin.update import run_kernel
 
 _LINEAR_VISCOSITY, _QUADRATIC_VISCOSITY = 0.06, 1.2
 # Enough cells to hide the cost of a NumPy call, and few enough to stay in the processor's cache.
@@ -34,7 +35,7 @@ class Elements:
 
     def __init__(self, law: Law, body: Body, temperature: float) -> None:
         self._law, self._dimension = law, body.dimension
-        self._cell = ReferenceCell(body.dimension)
+        self._cell, self._scratch = ReferenceCell(body.dimension), reused()
         count = len(body.cells)
         shares, hoop, gradient = shape_integrals(body)
         self.volumes = shares.sum(axis=0)
@@ -83,14 +84,16 @@ class Elements:
             self._find_moduli()
         response, nodal = Response(), forces.reshape(-1)
         for cells, places in self._blocks:
-            modes = self._cell.to_modes @ positions.take(places)
-            geometry = self._cell.measure(modes)
+            corners, modes = self._scratch("corners", (2, *places.shape))
+            # With mode="clip", NumPy writes straight into `out`.
+            np.matmul(self._cell.to_modes, positions.take(places, out=corners, mode="clip"), modes)
+            geometry = self._cell.measure(modes, self._scratch)
             modal = self._deviatoric_forces(cells, modes, time_step)
             response.hourglass_work += self._add_hourglass(cells, modes, geometry, time_step, modal)
             resistance = self._pressure_forces(cells, geometry, time_step, response)
-            resistance += self._cell.to_modes.T @ modal
+            resistance += np.matmul(self._cell.to_modes.T, modal, corners)
             np.add.at(nodal, places.reshape(-1), resistance.reshape(-1))
-        if not self.update.ok:
+        if np.count_nonzero(self.update.status):
             response.stable_step = 0.0
         return response
 
@@ -108,19 +111,11 @@ class Elements:
         if size == 2:
             deformation[:, 2, 2] = np.einsum("kn,kn->n", modes[0], hoop)
         stress, state = whole.stress[cells], whole.state[cells]
-        update_finite_strain(
-            self._law,
-            deformation,
-            self.temperature[cells],
-            time_step,
-            state,
-            tangent=False,
-            with_pressure=False,
-            out=Update(stress, state, whole.plastic_work[cells], whole.status[cells], None),
-            threads=1,
-        )
+        step = deformation, self.temperature[cells], time_step, state
+        out = Update(stress, state, whole.plastic_work[cells], whole.status[cells], None)
+        run_kernel(self._law, (3, 3), step, tangent=False, with_pressure=False, out=out, threads=1)
         weighted = np.multiply(stress.T, self.volumes[cells], order="C")
-        forces = np.empty_like(modes)
+        forces = self._scratch("forces", modes.shape)
         forces[:, 0] = 0.0
         np.einsum("jin,jkn->ikn", weighted[:size, :size], gradient, out=forces[:, 1:])
         if size == 2:
@@ -129,7 +124,9 @@ class Elements:
 
     def _bending(self, modes: np.ndarray, geometry: Geometry) -> np.ndarray:
         """The strain e = J⁻¹ h of the hourglass modes h. No rotation or even stretch changes it."""
-        return np.einsum("ijn,ikn->jkn", geometry.inverse, modes[:, self._dimension + 1 :])
+        hourglass = modes[:, self._dimension + 1 :]
+        strain = self._scratch("bending", hourglass.shape)
+        return np.einsum("ijn,ikn->jkn", geometry.inverse, hourglass, out=strain)
 
     def _add_hourglass(
         self, cells: slice, modes: np.ndarray, geometry: Geometry, step: float, forces: np.ndarray
@@ -141,7 +138,8 @@ class Elements:
         and yield with a flowing one as they would under full integration.
         """
         strain = self._bending(modes, geometry)
-        change = strain - self._hourglass_strain[..., cells]
+        change, new, both = self._scratch("hourglass", (3, *strain.shape))
+        np.subtract(strain, self._hourglass_strain[..., cells], change)
         self._hourglass_strain[..., cells] = strain
         # s = σ / (σ + 3G Δp), from σ Δp; the tiny term makes it 1 where nothing flows.
         work, flow = (
@@ -149,13 +147,13 @@ class Elements:
             self.update.plastic_rate[cells] * step,
         )
         old = self._hourglass_force[..., cells]
-        new = change * (self._bending_modulus[cells] * self.volumes[cells])
+        np.multiply(change, self._bending_modulus[cells] * self.volumes[cells], new)
         new += old
         new *= work / (work + 3.0 * self._shear[cells] * flow**2)
-        done = 0.5 * np.vdot(old + new, change)
+        done = 0.5 * np.vdot(np.add(old, new, both), change)
         old[:] = new
 
-        on_hourglass = np.einsum("ijn,jkn->ikn", geometry.inverse, new)
+        on_hourglass = np.einsum("ijn,jkn->ikn", geometry.inverse, new, out=change)
         forces[:, self._dimension + 1 :] += on_hourglass
         forces[:, 1 : self._dimension + 1] -= np.einsum("ikn,jkn->ijn", on_hourglass, strain)
         return done

@@ -62,9 +62,6 @@ class Impact:
         }
         self.clock = {"time": 0.0, "steps": 0, "last_step": 0.0, "stable_step": 0.0}
         self._find_forces(0.0)
-        # Once it has freed one large array, glibc's allocator keeps the memory of smaller ones.
-        # Otherwise each step's temporaries are paged in afresh, which can double its cost.
-        np.empty(2_000_000)
 
     def advance(self, time_step: float) -> None:
         """Take a step. Afterwards `clock["stable_step"]` is zero on every rank if a cell failed."""

@@ -51,7 +51,7 @@ class Readings:
         return {name: float(value) for name, value in row.items()}
 
     def fields(self) -> dict[str, np.ndarray]:
-        """Nodal values in the order of the shape, on the first rank."""
+        """Nodal values in the order of the shape."""
         impact, elements, project = self._impact, self._impact.elements, self._project
         deviator = elements.kirchhoff_deviator()
         fields = {
@@ -62,7 +62,7 @@ class Readings:
                 project, self._case.law, elements.update, deviator, elements.temperature
             ),
         }
-        return {name: self._body.gather_nodes(values) for name, values in fields.items()}
+        return self._body.gather_nodes(fields)
 
     def worst_cell(self) -> tuple[float, str]:
         """The least `Elements.quality`, and where in the undeformed bar that cell was."""

@@ -283,7 +283,7 @@ class Material:
         if np.ptp(self._range(self.trial.plastic_strain)) <= _UNEVEN_FLOW:
             return
         stress = self.cauchy_stress()
-        mean_stress = np.trace(stress, axis1=1, axis2=2) / 3.0
+        mean_stress = stresses.mean_stress(stress)
         if np.ptp(self._range(mean_stress)) > self._range(stresses.von_mises(stress))[1]:
             raise FlowstressError(f"the plastic flow has become uneven, and {_LOCKING}")
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from flowstress.fem_examples.forging import case as upsetting
 from flowstress.fem_examples.taylor import case as taylor
-from flowstress.fem_examples.upsetting import case as upsetting
 from flowstress.plugin.settings import Setting
 
 FORMATS = Path(__file__).parent / "formats"
@@ -13,7 +13,7 @@ FORMATS = Path(__file__).parent / "formats"
 
 def test_saved_upsetting_cases_keep_their_meaning():
     billet = upsetting.read_case(Setting.read(FORMATS / "billet-3d.toml"))
-    ends = [(stage.end, stage.last_height) for stage in billet.stages]
+    ends = [(stage.end, stage.last_height) for stage in billet.press.stages]
     assert ends == [(10, 150), (12, 150), (13, 110), (14, 85), (15, 75)]
     assert (billet.friction.shear, billet.heat.die_transfer, billet.heat.emissivity) == (
         0.3,
@@ -23,7 +23,7 @@ def test_saved_upsetting_cases_keep_their_meaning():
     assert billet.temperature == pytest.approx(1223.15) and not billet.shape.axisymmetric
 
     ring = upsetting.read_case(Setting.read(FORMATS / "ring.toml"))
-    assert (ring.shape.points[:, 0].min(), ring.stages[-1].end) == pytest.approx((6, 2))
+    assert (ring.shape.points[:, 0].min(), ring.press.stages[-1].end) == pytest.approx((6, 2))
 
 
 def test_a_saved_taylor_case_keeps_its_meaning():

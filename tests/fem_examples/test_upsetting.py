@@ -11,10 +11,10 @@ from peers.upsetting import calculix_friction
 from flowstress.fem_examples import simulate
 from flowstress.fem_examples.common import shapes
 from flowstress.fem_examples.common.output import Output
+from flowstress.fem_examples.forging.case import DEFAULT_DIVISIONS
+from flowstress.fem_examples.forging.contact import DieContact
 from flowstress.fem_examples.reports.sections import section_figure
 from flowstress.fem_examples.reports.upsetting import headline
-from flowstress.fem_examples.upsetting.case import DEFAULT_DIVISIONS
-from flowstress.fem_examples.upsetting.contact import DieContact
 from flowstress.plugin import FlowstressError
 
 METAL = {
@@ -110,7 +110,7 @@ def test_coulomb_friction_agrees_with_calculix(run, solvers, tmp_path):
     ours = run(billet=squat, dies={"friction": {"coulomb": 0.1}}, mesh={}).history
     late = ours["reduction"] > 0.03
     np.testing.assert_allclose(
-        ours["force_kN"][late], np.interp(ours["reduction"][late], *theirs.T), rtol=0.02
+        ours["force_kN"][late], np.interp(ours["reduction"][late], *theirs.T), rtol=0.005
     )
     assert ours["force_kN"][-1] > 1.15 * 1e-3 * (100 - 50 * np.log(0.7)) * np.pi * 18**2 / 0.7
 
@@ -480,11 +480,13 @@ def test_a_billet_that_heats_to_melting_stops_there(run, case, tmp_path):
     run(**tables, billet={**BASE["billet"], "temperature": "250 K"})
 
 
-def test_a_billet_that_would_buckle_stops_unless_it_is_guided(run, case, tmp_path):
+def test_a_billet_that_would_buckle_stops_unless_guided_or_free_of_friction(run, case, tmp_path):
     rod = {**BASE["billet"], "height": "40 mm"}
     message = simulate(case(billet=rod), tmp_path / "out").summary["message"]
     assert "5 diameters high would buckle" in message and 'support = "guided"' in message
     run(billet={**rod, "support": "guided"})
+    even = run(billet=rod, dies={"friction": "none"}).summary["force_kN"]
+    assert even == pytest.approx(1e-3 * (100 - 50 * np.log(0.7)) * np.pi * 16 / 0.7, rel=0.002)
 
 
 @pytest.mark.parametrize("from_file", [False, True])

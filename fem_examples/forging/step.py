@@ -4,16 +4,19 @@ Every work is summed by the trapezoid rule. With one rule for all, they balance 
 load changes within a step, and what is left over measures the mesh.
 """
 
+import dataclasses
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from flowstress.fem_examples.common import coverage
 from flowstress.fem_examples.common.body import Body
-from flowstress.fem_examples.upsetting.case import UpsettingCase
-from flowstress.fem_examples.upsetting.heat import HeatFlow
-from flowstress.fem_examples.upsetting.mechanics import Mechanics
-from flowstress.fem_examples.upsetting.press import Stage
+from flowstress.fem_examples.common.workpiece import STATE_COLUMNS, Workpiece
+from flowstress.fem_examples.forging.case import UpsettingCase
+from flowstress.fem_examples.forging.contact import Touch
+from flowstress.fem_examples.forging.heat import HeatFlow
+from flowstress.fem_examples.forging.mechanics import Mechanics
+from flowstress.fem_examples.forging.press import Motion, Ram
 
 # The rest of the frictional heat goes into the dies. With no conduction, the billet's share would
 # stay in a skin as thin as the mesh allows and heat it without limit, so then it has none.
@@ -22,7 +25,8 @@ _BILLET_SHARE_OF_FRICTION = {"coupled": 0.5, "adiabatic": 0.0, "isothermal": 0.0
 _FRICTION_LAG, _MOST_FRICTION_PASSES = 3e-3, 8
 _SHARE_OF_LARGEST_CHANGE = 0.5
 ENERGIES = ("press_work", "plastic_work", "friction_work", "heat_to_dies", "heat_to_air")
-_POINTWISE = ("von_mises", "elastic_strain", "mean_stress", "dilatation")
+# Kelvin. Equilibrium is found at the last rate of heating, carried on by no more than this.
+_MOST_FORECAST = 50.0
 
 
 class StepFailed(Exception):
@@ -41,27 +45,33 @@ class _Work(NamedTuple):
 
 
 class Forging:
-    """All that carries over to the next step is in the dictionaries and `material.state`."""
+    """All that carries over to the next step is in `nodal`, `cellwise` and `totals`."""
 
     def __init__(self, case: UpsettingCase, body: Body) -> None:
         self._case, self._body = case, body
         self._friction_share = _BILLET_SHARE_OF_FRICTION[case.heat.mode]
         self.mechanics = mechanics = Mechanics(case, body)
         self.heat = None if case.heat.mode == "isothermal" else HeatFlow(case, body, mechanics)
-        count = len(body.points)
+        self._first_height = case.shape.height(case.shape.points)
+        count, material = len(body.points), mechanics.material
+        state = material.state.reshape(
+            len(body.cells), len(material.points), material.state.shape[1]
+        )
+        self.cellwise = {name: state[:, :, columns] for name, columns in STATE_COLUMNS.items()}
+        given, zeros = case.workpiece.nodal, np.zeros(len(case.shape.points))
+        body.scatter(given, {"displacement_mm": mechanics.displacement}, {})
+        body.scatter(case.workpiece.pointwise, {}, self.cellwise)
+        mechanics.mean_stress = -given.get("pressure_MPa", zeros)[body.node_numbers]
         self.nodal = {
             "values": mechanics.values.copy(),
             "velocity": np.zeros_like(mechanics.values),
-            "temperature": np.full(count, case.temperature),
+            "temperature": case.workpiece.temperatures[body.node_numbers],
             "heating_rate": np.zeros(count),
-            "normal_force": np.zeros(count),
             "friction_force": np.zeros(count),
-            "gap": self._gaps(),
+            "gap": self._on_nodes(np.maximum(-mechanics.touch().penetration, 0.0)),
             "areas": mechanics.areas(),
             "flow_stress": np.full(count, mechanics.typical_stress),
         }
-        points = len(mechanics.material.state)
-        self.pointwise = {name: np.zeros(points) for name in _POINTWISE}
         self.totals: dict[str, Any] = {
             **dict.fromkeys(("time", "force", "strain_rate", "iterations", *ENERGIES), 0.0),
             "elastic_work": 0.0,
@@ -71,14 +81,43 @@ class Forging:
             "pressure_scale": mechanics.typical_stress,
             "work_outside": np.zeros(len(coverage.SIDES) + 1),
         }
-        nodes = mechanics.contact.nodes
-        touching = nodes[
-            mechanics.contact.penetration(mechanics.surface_values) > -1e-9 * case.height
-        ]
-        self.nodal["normal_force"][touching] = (
-            mechanics.typical_stress * self.nodal["areas"][touching, 1]
-        )
         self.refresh()
+        self._pointwise = mechanics.pointwise()
+        self.cellwise |= {name: x.reshape(state.shape[:2]) for name, x in self._pointwise.items()}
+        self._take_up_load(given.get("contact_pressure_MPa", zeros)[body.node_numbers])
+
+    def _take_up_load(self, pressure: np.ndarray) -> None:
+        """Start from the `pressure` that a last run left on the surface, or else from a guess."""
+        mechanics, nodal, nodes = self.mechanics, self.nodal, self.mechanics.contact.nodes
+        facing = self._on_nodes(nodal["areas"][nodes, 1])
+        # The press works against this from the start, though no row has shown it yet.
+        self.totals["held_force"] = 0.5 * self._body.total(pressure * facing)
+        if self.totals["held_force"]:
+            nodal["normal_force"] = pressure * facing
+            self._raise_scales()
+        else:
+            touching = nodal["gap"] < 1e-9 * self._case.height
+            nodal["normal_force"] = mechanics.typical_stress * facing * touching
+
+    @property
+    def ram(self) -> Ram:
+        return Ram(*(self.totals[name] for name in Ram._fields))
+
+    def workpiece(self) -> Workpiece:
+        """Fields that the forging knows nothing of are carried along."""
+        body, nodal, given = self._body, self.nodal, self._case.workpiece
+        areas = np.maximum(nodal["areas"][:, 1], np.finfo(float).tiny)
+        loaded = bool(self.totals["held_force"])
+        fields = {
+            "displacement_mm": self.mechanics.displacement,
+            "temperature_K": nodal["temperature"],
+            "pressure_MPa": -self.mechanics.mean_stress,
+            "contact_pressure_MPa": loaded * nodal["normal_force"] / areas,
+        }
+        state = body.gather_cells({name: self.cellwise[name] for name in STATE_COLUMNS})
+        return dataclasses.replace(
+            given, nodal=given.nodal | body.gather_nodes(fields), pointwise=given.pointwise | state
+        )
 
     def refresh(self) -> None:
         """Bring the solver and stresses into line with the state, at the start or on resuming."""
@@ -86,25 +125,22 @@ class Forging:
         self.mechanics.set_conditions(self.nodal["temperature"], 0.0, self.totals["stress_scale"])
         self.mechanics.material.update(0.0)
 
-    def advance(self, stage: Stage, time: float, most_heating: float) -> float:
-        """Step to `time`, and return its `_heating`. Raises StepFailed."""
-        mechanics, time_step = self.mechanics, time - self.totals["time"]
-        pressing = stage.name == "press"
-        supplied = np.zeros(len(self._body.points))
-        loads = self._find_equilibrium(stage, time) if pressing else self.nodal
+    def advance(self, motion: Motion, most_heating: float) -> float:
+        """Take a step, and return its `_heating`. Raises StepFailed."""
+        mechanics, time_step = self.mechanics, motion.time - self.totals["time"]
+        pressing = motion.activity == "press"
+        loads, supplied = self.nodal, np.zeros(len(self._body.points))
         if pressing:
-            work = self._work(loads)
-            supplied[mechanics.contact.nodes] = self._friction_share * work.friction
-            supplied = self._body.accumulate(supplied)
+            loads, touch = self._find_equilibrium(motion)
+            work = self._work(loads, touch)
+            supplied = self._body.accumulate(self._on_nodes(self._friction_share * work.friction))
             supplied += self._case.heat.fraction * mechanics.project.integrate(work.plastic)
 
         old = temperature = self.nodal["temperature"]
         to_dies = to_air = 0.0
         if self.heat is not None:
-            surface, facing = (
-                loads["areas"][:, 0],
-                loads["areas"][:, 1] * (stage.name != "transfer"),
-            )
+            surface, facing = loads["areas"].T
+            facing = facing * (motion.activity != "transfer")
             exposed = surface - facing * (loads["normal_force"] > 0.0)
             temperature, to_dies, to_air = self.heat.advance(
                 old, time_step, supplied, facing, loads["gap"], exposed
@@ -115,11 +151,11 @@ class Forging:
             raise StepFailed("the temperature changes too fast")
 
         if pressing:
-            self._accept_equilibrium(stage, time, loads, work)
+            self._accept_equilibrium(motion, loads, touch, work)
         self.nodal.update(temperature=temperature, heating_rate=(temperature - old) / time_step)
         self.totals["heat_to_dies"] += to_dies
         self.totals["heat_to_air"] += to_air
-        self.totals["time"] = time
+        self.totals["time"] = motion.time
         return heating
 
     def _heating(self, change: np.ndarray) -> float:
@@ -129,12 +165,11 @@ class Forging:
         mean = body.total(volumes * change[: body.owned]) / body.total(volumes)
         return max(_SHARE_OF_LARGEST_CHANGE * body.largest(change), mean)
 
-    def _find_equilibrium(self, stage: Stage, time: float) -> dict[str, np.ndarray]:
-        """Solve the step, and return its `_loads`."""
-        mechanics, nodal, case = self.mechanics, self.nodal, self._case
-        contact, time_step = mechanics.contact, time - self.totals["time"]
-        share = 1.0 if self._body.dimension - 1 not in case.shape.mirrors else 0.5
-        height, last_height = stage.height(time), self.totals["height"]
+    def _find_equilibrium(self, motion: Motion) -> tuple[dict[str, np.ndarray], Touch]:
+        """Solve the step, and return its `_loads` and its contact."""
+        mechanics, nodal = self.mechanics, self.nodal
+        contact, time_step = mechanics.contact, motion.time - self.totals["time"]
+        height, last_height = motion.height, self.totals["height"]
         rate, last_rate = np.log(last_height / height) / time_step, self.totals["strain_rate"]
 
         if rate * last_rate > 0.0:
@@ -142,16 +177,15 @@ class Forging:
             travel = (last_height - height) / (last_height * last_rate)
             mechanics.displacement[:] += nodal["velocity"][:, :-1] * travel
         elif height < last_height and self.totals["force"] == 0.0:
-            self._squeeze_evenly(share * height)
-        forecast = nodal["temperature"] + np.clip(nodal["heating_rate"] * time_step, -50.0, 50.0)
-        mechanics.set_conditions(
-            forecast, np.log(case.height / height), self.totals["stress_scale"]
-        )
+            self._squeeze_evenly(height)
+        rise = np.clip(nodal["heating_rate"] * time_step, -_MOST_FORECAST, _MOST_FORECAST)
+        strain = np.log(self._first_height / height)
+        mechanics.set_conditions(nodal["temperature"] + rise, strain, self.totals["stress_scale"])
         start, travel = nodal["values"][contact.nodes, :-1], last_height - height
-        contact.begin_step(share * height, travel, start, self.totals["pressure_scale"])
+        contact.begin_step(height, travel, start, self.totals["pressure_scale"])
         return self._solve(time_step, travel)
 
-    def _solve(self, time_step: float, travel: float) -> dict[str, np.ndarray]:
+    def _solve(self, time_step: float, travel: float) -> tuple[dict[str, np.ndarray], Touch]:
         """Friction starts from the last step's pressures, and catches up if that matters."""
         mechanics, contact, total = self.mechanics, self.mechanics.contact, self._body.total
         bound = self._friction_bound(self.nodal)
@@ -162,41 +196,38 @@ class Forging:
             if not converged:
                 mechanics.values[:] = self.nodal["values"]
                 raise StepFailed(mechanics.problem.failure)
-            loads, values = self._loads(), mechanics.surface_values
+            touch = mechanics.touch()
+            loads = self._loads(touch)
             if travel <= 0.0:
                 break
             bound = self._friction_bound(loads)
-            change = contact.friction_forces(values, bound) - contact.friction_forces(values)
-            lag = total(change * contact.slips(values))
+            change = contact.friction_forces(touch, bound) - contact.friction_forces(touch)
+            lag = total(change * touch.distance)
             if abs(lag) <= _FRICTION_LAG * 0.5 * total(loads["normal_force"]) * travel:
                 break
-        return loads
+        return loads, touch
 
-    def _loads(self) -> dict[str, np.ndarray]:
+    def _loads(self, touch: Touch) -> dict[str, np.ndarray]:
         """The nodal values of the last solve that friction and the loss of heat depend on."""
-        mechanics, contact = self.mechanics, self.mechanics.contact
-        normal_force, friction_force = np.zeros((2, len(self._body.points)))
-        friction_force[contact.nodes] = contact.friction_forces(mechanics.surface_values)
-        normal_force[contact.nodes] = contact.normal_forces(mechanics.surface_values)
+        mechanics = self.mechanics
         stress = self._case.law.evaluate(*self._conditions(), threads=1).stress
         return {
-            "normal_force": normal_force,
-            "friction_force": friction_force,
-            "gap": self._gaps(),
+            "normal_force": self._on_nodes(touch.normal_force),
+            "friction_force": self._on_nodes(mechanics.contact.friction_forces(touch)),
+            "gap": self._on_nodes(np.maximum(-touch.penetration, 0.0)),
             "flow_stress": mechanics.project(stress),
             "areas": mechanics.areas(),
         }
 
-    def _gaps(self) -> np.ndarray:
-        """How far each node of the surface is from the nearer die."""
-        contact, gaps = self.mechanics.contact, np.zeros(len(self._body.points))
-        gaps[contact.nodes] = np.maximum(-contact.penetration(self.mechanics.surface_values), 0.0)
-        return gaps
+    def _on_nodes(self, on_surface: np.ndarray) -> np.ndarray:
+        values = np.zeros(len(self._body.points))
+        values[self.mechanics.contact.nodes] = on_surface
+        return values
 
-    def _work(self, loads: dict[str, np.ndarray]) -> _Work:
+    def _work(self, loads: dict[str, np.ndarray], touch: Touch) -> _Work:
         mechanics, nodes = self.mechanics, self.mechanics.contact.nodes
         material = mechanics.material
-        old, new = self.pointwise, mechanics.pointwise()
+        old, new = self._pointwise, mechanics.pointwise()
         mean = {name: 0.5 * (old[name] + new[name]) for name in old}
         flow = material.trial.plastic_work / np.maximum(new["von_mises"], np.finfo(float).tiny)
         friction = 0.5 * (self.nodal["friction_force"] + loads["friction_force"])[nodes]
@@ -204,7 +235,7 @@ class Forging:
             mean["von_mises"] * flow,
             mean["von_mises"] * (new["elastic_strain"] - old["elastic_strain"])
             + mean["mean_stress"] * (new["dilatation"] - old["dilatation"]),
-            friction * mechanics.contact.slips(mechanics.surface_values),
+            friction * touch.distance,
             new,
         )
 
@@ -217,31 +248,30 @@ class Forging:
         strength = loads["flow_stress"][nodes] / np.sqrt(3.0) * loads["areas"][nodes, 1]
         return contact.friction_bound(loads["normal_force"][nodes], strength)
 
-    def _squeeze_evenly(self, upper: float) -> None:
+    def _squeeze_evenly(self, height: float) -> None:
         """A first guess that just fits between the dies."""
-        heights = self._body.points[:, -1] + self.mechanics.displacement[:, -1]
-        self.mechanics.displacement[:, -1] += heights * min(
-            upper / self._body.largest(heights) - 1, 0
-        )
+        levels = self._body.points[:, -1] + self.mechanics.displacement[:, -1]
+        top = self._body.largest(levels) * (2 if self._case.shape.mirrored else 1)
+        self.mechanics.displacement[:, -1] += levels * min(height / top - 1.0, 0.0)
 
     def _accept_equilibrium(
-        self, stage: Stage, time: float, loads: dict[str, np.ndarray], work: _Work
+        self, motion: Motion, loads: dict[str, np.ndarray], touch: Touch, work: _Work
     ) -> None:
         mechanics, body, totals = self.mechanics, self._body, self.totals
-        material, height = mechanics.material, stage.height(time)
+        material, height = mechanics.material, motion.height
         mechanics.problem.commit()
-        # Both dies are counted, whether as mirror images or as two.
-        force = 0.5 * body.total(loads["normal_force"])
-        travel, time_step = totals["height"] - height, time - totals["time"]
-        billet_height = self._billet_height(height, loads["normal_force"])
+        force = body.total(mechanics.contact.press_forces(touch))
+        travel, time_step = totals["height"] - height, motion.time - totals["time"]
+        billet_height = self._billet_height(height, force, touch)
         shortening = totals["billet_height"] - billet_height
-        totals["press_work"] += 0.5 * (force + totals["force"]) * shortening
-        totals["billet_height"] = billet_height
+        totals["press_work"] += 0.5 * (force + totals["held_force"]) * shortening
+        totals.update(billet_height=billet_height, held_force=force)
         totals["friction_work"] += body.total(work.friction)
         totals["elastic_work"] += body.total(work.elastic * material.volumes)
         plastic = work.plastic * material.volumes
         totals["plastic_work"] += body.total(plastic)
-        self.pointwise = work.pointwise
+        for name, values in work.pointwise.items():
+            self._pointwise[name][:] = values
         if self._case.law.tested_box is not None:
             beyond = coverage.outside(self._case.law.tested_box, *self._conditions())
             outside = body.comm.allreduce(coverage.work_outside(beyond, plastic))
@@ -254,15 +284,13 @@ class Forging:
         )
         self._raise_scales()
 
-    def _billet_height(self, between_dies: float, normal_force: np.ndarray) -> float:
+    def _billet_height(self, between_dies: float, force: float, touch: Touch) -> float:
         """The press works over this, and not while it crosses a gap to the billet."""
-        body, mechanics, contact = self._body, self.mechanics, self.mechanics.contact
-        if force := body.total(normal_force):
-            sunk = normal_force[contact.nodes] * contact.penetration(mechanics.surface_values)
-            return between_dies + 2.0 * body.total(sunk) / force
-        levels = body.points[:, -1] + mechanics.displacement[:, -1]
-        mirrored = body.dimension - 1 in self._case.shape.mirrors
-        return body.largest(levels) + body.largest(levels if mirrored else -levels)
+        body = self._body
+        if force:
+            return between_dies + body.total(touch.normal_force * touch.penetration) / force
+        levels = body.points[:, -1] + self.mechanics.displacement[:, -1]
+        return body.largest(levels) + body.largest(levels if body.shape.mirrored else -levels)
 
     def _raise_scales(self) -> None:
         """Keep up with a billet that chills or a friction hill that grows far past the start."""

@@ -4,8 +4,8 @@ import numpy as np
 
 from flowstress.fem_examples.common.body import Body
 from flowstress.fem_examples.common.fields import determinant, material_fields
-from flowstress.fem_examples.upsetting.case import UpsettingCase
-from flowstress.fem_examples.upsetting.forging import ENERGIES, Forging
+from flowstress.fem_examples.forging.case import UpsettingCase
+from flowstress.fem_examples.forging.step import ENERGIES, Forging
 
 _STRESS_ORDER = ((0, 0), (1, 1), (2, 2), (0, 1), (1, 2), (0, 2))  # as ParaView reads six numbers
 # A cell has nearly folded if part of it has shrunk to this share of its volume, and is sheared
@@ -52,7 +52,7 @@ class Readings:
         return {name: float(value) for name, value in row.items()}
 
     def fields(self) -> dict[str, np.ndarray]:
-        """Nodal values in the order of the shape, on the first rank."""
+        """Nodal values in the order of the shape."""
         mechanics = self._mechanics
         material, project = mechanics.material, mechanics.project
         deviator = mechanics.kirchhoff_deviator()
@@ -68,13 +68,13 @@ class Readings:
                 project, self._case.law, material.trial, deviator, material.temperatures()
             ),
         }
-        return {name: self._body.gather_nodes(values) for name, values in fields.items()}
+        return self._body.gather_nodes(fields)
 
     def _radii(self) -> dict[str, float]:
         """Where the cells' edges cross the plane midway between the dies."""
         body, shape = self._body, self._case.shape
         positions = body.points + self._mechanics.displacement
-        if body.dimension - 1 in shape.mirrors:
+        if shape.mirrored:
             crossings = positions[body.points[:, -1] == 0.0]
         else:
             ends = positions[body.edges]

@@ -15,8 +15,8 @@ from petsc4py import PETSc
 
 from flowstress.fem_examples.common.body import Body
 from flowstress.fem_examples.common.enthalpy import Enthalpy
-from flowstress.fem_examples.upsetting.case import UpsettingCase
-from flowstress.fem_examples.upsetting.mechanics import Mechanics
+from flowstress.fem_examples.forging.case import UpsettingCase
+from flowstress.fem_examples.forging.mechanics import Mechanics
 
 STEFAN_BOLTZMANN = 5.670374419e-11  # mW/mm²/K⁴
 _AIR_CONDUCTIVITY = 0.05  # mW/mm/K, at about 700 K
@@ -33,6 +33,7 @@ class HeatFlow:
         self._settings, self._body, self._mechanics = case.heat, body, mechanics
         self._enthalpy = Enthalpy(case.law, case.temperature)
         self._volumes = mechanics.project.nodal_volumes
+        self._at_start = self._enthalpy(case.workpiece.temperatures[body.node_numbers])
         if case.heat.mode != "coupled":
             return
         material = mechanics.material
@@ -48,7 +49,8 @@ class HeatFlow:
 
     def stored(self, temperature: np.ndarray) -> float:
         """The heat that the billet has gained since the start."""
-        return self._body.total((self._volumes * self._enthalpy(temperature))[: self._body.owned])
+        gained = self._volumes * (self._enthalpy(temperature) - self._at_start)
+        return self._body.total(gained[: self._body.owned])
 
     def advance(
         self,

@@ -16,9 +16,10 @@ from dolfinx import fem, la
 
 from flowstress.fem_examples.common.body import Body
 from flowstress.fem_examples.common.fields import Projection, determinant, deviator_squared, moduli
-from flowstress.fem_examples.upsetting.case import UpsettingCase
-from flowstress.fem_examples.upsetting.contact import DieContact
+from flowstress.fem_examples.forging.case import UpsettingCase
+from flowstress.fem_examples.forging.contact import DieContact, Touch
 from flowstress.plugin.fem import Material, Problem
+from flowstress.plugin.units import ROOM_TEMPERATURE
 
 TOLERANCE = 1e-5
 ITERATIVE_FROM = 2000
@@ -41,8 +42,9 @@ class Mechanics:
         self.deformation_gradient = ufl.Identity(3) + self.material.gradient(displacement)
         self.project = Projection(body, self.material.points, self.material.volumes)
 
-        rate = max(stage.strain_rate(stage.start) for stage in case.stages)
-        self.typical_stress = case.law.evaluate(0.1, rate, case.temperature).stress
+        self.typical_stress = case.law.evaluate(
+            0.1, case.press.typical_rate, case.temperature
+        ).stress
         # The unknown is q over this, which gives its equation the size and unit of a force.
         size = np.ptp(body.shape.points[body.shape.cells], axis=1).mean()
         self._stress_scale = fem.Constant(body.mesh, 10.0 * self.typical_stress / size)
@@ -50,15 +52,10 @@ class Mechanics:
         self._volumetric = self.material.quadrature_function((2,))
         self._area_form = self._compile_areas()
 
-        surface = np.flatnonzero(self.areas()[: body.owned, 0] > 0.0)
+        areas = self.areas()[: body.owned, 0]
+        surface = np.flatnonzero(areas > 0.0)
         self.contact = DieContact(
-            surface,
-            body.points[surface],
-            self.areas()[surface, 0],
-            case.friction,
-            self.typical_stress,
-            case.height,
-            lower_die=body.dimension - 1 not in body.shape.mirrors,
+            case, surface, body.points[surface], areas[surface], self.typical_stress
         )
         options, matrix_type = self._linear_solver()
         self.problem = Problem(
@@ -80,9 +77,12 @@ class Mechanics:
     def mean_stress(self) -> np.ndarray:
         return self.values[:, -1] * self._stress_scale.value
 
-    @property
-    def surface_values(self) -> np.ndarray:
-        return self.values[self.contact.nodes]
+    @mean_stress.setter
+    def mean_stress(self, values: np.ndarray) -> None:
+        self.values[:, -1] = values / self._stress_scale.value
+
+    def touch(self) -> Touch:
+        return self.contact.touch(self.values[self.contact.nodes])
 
     def areas(self) -> np.ndarray:
         """Each node's present share of the surface, and of its projection on a die."""
@@ -140,7 +140,8 @@ class Mechanics:
         if expansion is None:
             return np.ones_like(temperature)
         now, start = (
-            1.0 + expansion(T) * (T - 293.15) for T in (temperature, self._case.temperature)
+            1.0 + expansion(T) * (T - ROOM_TEMPERATURE)
+            for T in (temperature, self._case.temperature)
         )
         return (now / start) ** 3
 

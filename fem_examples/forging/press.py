@@ -1,11 +1,60 @@
-"""The height between the dies through time, in mm and seconds."""
+"""Presses, which give the next motion from the last force. Units are mm, seconds and N."""
 
+import bisect
 import math
 from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 from flowstress.plugin.settings import Setting
 
 MOST_TABLE_ROWS = 2000
+DEFAULT_STEP = 0.02
+# At the default step: the steps of a wait, of a hold under load, and the fewest of a stroke.
+_STEPS_OF_WAIT, _STEPS_OF_HOLD, _LEAST_STEPS_OF_STROKE = 100, 20, 5
+# A dense stroke table takes a step a row, but its fields are saved only about this many times.
+_MOST_SAVED_STAGES, _STEPS_PER_FRAME_OF_WAIT = 100, 10
+
+
+class Ram(NamedTuple):
+    """The press after the last step."""
+
+    time: float
+    height: float
+    strain_rate: float
+    force: float
+    press_work: float
+    """In mJ, since the start."""
+
+
+class Motion(NamedTuple):
+    """Where the press is to be at the end of a step."""
+
+    activity: str
+    """As the name of a Stage."""
+    time: float
+    height: float
+    frame_spacing: int = 1
+
+
+class Press(Protocol):
+    """It keeps no state, so a step can be tried again and a run resumed."""
+
+    @property
+    def typical_rate(self) -> float:
+        """A true strain rate, for the scale of stress."""
+        ...
+
+    def motion(self, ram: Ram, fraction: float) -> Motion | None:
+        """This `fraction` of the longest step that its motion allows; None once it has done."""
+        ...
+
+    def turns(self, ram: Ram) -> bool:
+        """Whether it is about to start, stop or reverse, which needs short steps."""
+        ...
+
+    def progress(self, ram: Ram) -> float:
+        """From 0 to 1."""
+        ...
 
 
 @dataclass(frozen=True)
@@ -32,6 +81,44 @@ class Stage:
         if self.exponential:
             return math.log(self.first_height / self.last_height) / (self.end - self.start)
         return (self.first_height - self.last_height) / (self.end - self.start) / self.height(time)
+
+
+class Schedule:
+    """A press that keeps to its stages whatever the force. `step` is a true strain."""
+
+    def __init__(self, stages: list[Stage], step: float) -> None:
+        self.stages, self._step = stages, step
+        self.typical_rate = max(stage.strain_rate(stage.start) for stage in stages)
+        strain = math.log(stages[0].first_height / min(stage.last_height for stage in stages))
+        self._strain_step = step * min(1.0, strain / _LEAST_STEPS_OF_STROKE / DEFAULT_STEP)
+
+    def motion(self, ram: Ram, fraction: float) -> Motion | None:
+        if (stage := self._stage(ram)) is None:
+            return None
+        pressing, duration = stage.name == "press", stage.end - stage.start
+        if rate := abs(stage.strain_rate(ram.time)):
+            longest = self._strain_step / rate
+        else:
+            steps = _STEPS_OF_HOLD if pressing else _STEPS_OF_WAIT
+            longest = duration * self._step / DEFAULT_STEP / steps
+        # Equal steps to the end of the stage leave no sliver for the last.
+        count = math.ceil((stage.end - ram.time) / (fraction * min(longest, duration)) - 1e-9)
+        time = stage.end if count <= 1 else ram.time + (stage.end - ram.time) / count
+        spacing = 1 if pressing or count <= 1 else _STEPS_PER_FRAME_OF_WAIT
+        spacing += len(self.stages) // _MOST_SAVED_STAGES
+        return Motion(stage.name, time, stage.height(time), spacing)
+
+    def turns(self, ram: Ram) -> bool:
+        if (stage := self._stage(ram)) is None or ram.time != stage.start:
+            return False
+        return stage.strain_rate(stage.start) * ram.strain_rate <= 0.0
+
+    def progress(self, ram: Ram) -> float:
+        return ram.time / self.stages[-1].end
+
+    def _stage(self, ram: Ram) -> Stage | None:
+        index = bisect.bisect_right(self.stages, ram.time, key=lambda stage: stage.end)
+        return self.stages[index] if index < len(self.stages) else None
 
 
 def read_stages(press: Setting, height: float) -> list[Stage]:

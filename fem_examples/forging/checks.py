@@ -2,19 +2,20 @@
 
 import numpy as np
 
-from flowstress.fem_examples.common.body import Body, on_first_rank
+from flowstress.fem_examples.common.body import Body
 from flowstress.fem_examples.common.case import melting_point
-from flowstress.fem_examples.upsetting.case import MOST_WORK_ERROR, UpsettingCase
-from flowstress.fem_examples.upsetting.forging import Forging
-from flowstress.fem_examples.upsetting.laps import Laps
-from flowstress.fem_examples.upsetting.readings import Readings
+from flowstress.fem_examples.common.loop import on_first_rank
+from flowstress.fem_examples.forging.case import MOST_WORK_ERROR, UpsettingCase
+from flowstress.fem_examples.forging.laps import Laps
+from flowstress.fem_examples.forging.readings import Readings
+from flowstress.fem_examples.forging.step import Forging
 from flowstress.plugin.units import ZERO_CELSIUS
 
 _MOST_DISTORTED_SHARE = 0.02
 # Kelvin. A law whose strength vanishes at melting heats ever more slowly, and never gets there.
 _MELTING_MARGIN = 1.0
 # The forge's rule: a bar over three diameters long buckles when it is upset. A slight squeeze
-# leaves it straight.
+# leaves it straight. No real die is free of friction: such a case asks for even compression.
 _MOST_SLENDERNESS, _SLIGHT_REDUCTION = 3.0, 0.05
 
 
@@ -26,7 +27,8 @@ class Checks:
     ) -> None:
         self._case, self._body, self._forging, self._readings = case, body, forging, readings
         self._laps = Laps(case.shape)
-        self._slenderness = case.height / (2.0 * case.shape.radii(case.shape.points).max())
+        self._slenderness = case.height / (2.0 * case.shape.radii(case.workpiece.positions).max())
+        self._hottest_at_start = case.workpiece.temperatures.max()
 
     def after_step(self, row: dict[str, float]) -> str | None:
         return self._molten(row) or self._buckled(row) or self._distorted() or self._lapped()
@@ -52,7 +54,7 @@ class Checks:
 
     def _molten(self, row: dict[str, float]) -> str | None:
         melting = melting_point(self._case.law)
-        threshold = max(melting - _MELTING_MARGIN, self._case.temperature)
+        threshold = max(melting - _MELTING_MARGIN, self._hottest_at_start)
         if row["max_temperature_K"] <= threshold:
             return None
         return (
@@ -62,7 +64,7 @@ class Checks:
 
     def _buckled(self, row: dict[str, float]) -> str | None:
         slender = round(self._slenderness, 2) > _MOST_SLENDERNESS and not self._case.guided
-        if not slender or row["reduction"] <= _SLIGHT_REDUCTION:
+        if not (slender and self._case.friction.acts) or row["reduction"] <= _SLIGHT_REDUCTION:
             return None
         return (
             f"a billet {self._slenderness:.3g} diameters high would buckle, which the run cannot "
@@ -79,8 +81,8 @@ class Checks:
         )
 
     def _lapped(self) -> str | None:
-        displacement = self._body.gather_nodes(self._forging.mechanics.displacement)
-        place = on_first_rank(self._body.comm, lambda: self._laps.find(displacement))
+        whole = self._body.gather_nodes({"displacement": self._forging.mechanics.displacement})
+        place = on_first_rank(self._body.comm, lambda: self._laps.find(**whole))
         if place is None:
             return None
         return (

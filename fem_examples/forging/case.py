@@ -1,10 +1,12 @@
 """An upsetting case file, checked and in mm, seconds, MPa and kelvin."""
 
+import functools
 import math
 from dataclasses import dataclass
 
 from flowstress.fem_examples.common import shapes
 from flowstress.fem_examples.common.case import (
+    check_solid,
     read_fraction,
     read_law,
     read_mesh_choice,
@@ -12,14 +14,15 @@ from flowstress.fem_examples.common.case import (
     read_solid_temperature,
 )
 from flowstress.fem_examples.common.gmsh import read_gmsh
-from flowstress.fem_examples.upsetting import meshing
-from flowstress.fem_examples.upsetting.press import Stage, read_stages
+from flowstress.fem_examples.common.workpiece import Workpiece
+from flowstress.fem_examples.forging import meshing
+from flowstress.fem_examples.forging.dies import Dies, FlatDies
+from flowstress.fem_examples.forging.press import DEFAULT_STEP, Press, Schedule, read_stages
 from flowstress.plugin import FlowstressError, Law
 from flowstress.plugin.properties import USUAL_HEAT_FRACTION
 from flowstress.plugin.settings import Setting
 
 DEFAULT_DIVISIONS = {"axisymmetric": 20, "3d": 8}
-DEFAULT_STEP = 0.02
 KILONEWTONS_PER_TONNE = 9.80665
 MOST_WORK_ERROR = 0.03
 """The work that a mesh may leave unaccounted for. The load is out by about as much, or more."""
@@ -51,6 +54,10 @@ class Friction:
         return math.isinf(self.coulomb)
 
     @property
+    def acts(self) -> bool:
+        return min(self.shear, self.coulomb) > 0.0
+
+    @property
     def grips(self) -> bool:
         """Whether it passes half the shear strength, at a pressure of σ."""
         return min(self.shear, math.sqrt(3.0) * self.coulomb) > 0.5
@@ -72,13 +79,12 @@ class Heat:
 @dataclass(frozen=True)
 class UpsettingCase:
     law: Law
-    shape: shapes.Shape
+    workpiece: Workpiece
     """It stands on the plane at 0: its own mid-plane if mirrored there, or else the lower die."""
-    height: float
-    temperature: float
     guided: bool
     """Whether something keeps a slender billet from buckling."""
-    stages: list[Stage]
+    dies: Dies
+    press: Press
     friction: Friction
     heat: Heat
     step: float
@@ -87,33 +93,52 @@ class UpsettingCase:
     default_divisions: int | None
     """Those that the program chose, and answers for; None if the case sets the size of cells."""
 
+    @property
+    def shape(self) -> shapes.Shape:
+        return self.workpiece.shape
+
+    @property
+    def temperature(self) -> float:
+        return self.workpiece.reference_temperature
+
+    @functools.cached_property
+    def height(self) -> float:
+        """At the start of this run."""
+        return self.shape.height(self.workpiece.positions)
+
 
 def read_case(root: Setting) -> UpsettingCase:
     root.table("kind", "material", "billet", "press", "dies", "heat", "mesh", "solver")
-    billet = root["billet"].table("diameter", "bore", "height", "temperature", "support")
+    billet = root["billet"].table(
+        "diameter", "bore", "height", "temperature", "support", "workpiece"
+    )
     dies = root["dies"].table("friction", "temperature", "heat_transfer")
     solver = root.get("solver", {}).table("step", "linear")
     heat = _read_heat(root["heat"], dies)
     law = read_law(root["material"], *_HEAT_PROPERTIES[heat.mode])
-    temperature = read_solid_temperature(billet["temperature"], law)
     friction, mesh = _read_friction(dies["friction"]), root.get("mesh", {})
-    if "file" in mesh:
-        shape = _read_mesh_file(billet, mesh)
-        divisions = _divisions_needed(shape, friction, heat, temperature)
-        shape, height = _refine(shape, mesh, divisions), float(shape.points[:, -1].max())
+    if "workpiece" in billet:
+        workpiece, divisions = _read_workpiece(billet, mesh, law), None
     else:
-        shape, height = _read_round_billet(billet, mesh, friction)
-        divisions = DEFAULT_DIVISIONS["axisymmetric" if shape.axisymmetric else "3d"]
+        temperature = read_solid_temperature(billet["temperature"], law)
+        if "file" in mesh:
+            shape = _read_mesh_file(billet, mesh)
+            divisions = _divisions_needed(shape, friction, heat, temperature)
+            shape = _refine(shape, mesh, divisions)
+        else:
+            shape = _read_round_billet(billet, mesh, friction)
+            divisions = DEFAULT_DIVISIONS["axisymmetric" if shape.axisymmetric else "3d"]
+        workpiece = Workpiece(shape, temperature)
     step = solver.get("step", DEFAULT_STEP)
     if not 1e-4 <= step.number() <= 0.1:
         raise step.error("must be a true strain between 0.0001 and 0.1")
+    stages = read_stages(root["press"], workpiece.shape.height(workpiece.positions))
     return UpsettingCase(
         law,
-        shape,
-        height,
-        temperature,
+        workpiece,
         billet.get("support", "free").choice(["free", "guided"]) == "guided",
-        read_stages(root["press"], height),
+        FlatDies(workpiece.shape.mirrored),
+        Schedule(stages, step.number()),
         friction,
         heat,
         step.number(),
@@ -151,9 +176,23 @@ def _read_heat(table: Setting, dies: Setting) -> Heat:
     )
 
 
-def _read_round_billet(
-    billet: Setting, mesh: Setting, friction: Friction
-) -> tuple[shapes.Shape, float]:
+def _read_workpiece(billet: Setting, mesh: Setting, law: Law) -> Workpiece:
+    keys = [key for key in ("diameter", "bore", "height", "temperature") if key in billet]
+    if keys or mesh.value:
+        repeated = billet[keys[0]] if keys else mesh
+        raise repeated.error("the workpiece already sets it; leave it out")
+    given = billet["workpiece"]
+    workpiece = given.value
+    if not isinstance(workpiece, Workpiece):
+        workpiece = Workpiece.load(given.file.parent / given.text())
+    # Only an impact run has one point a cell, and its strains do not fit the forging's elements.
+    if any(values.shape[1] == 1 for values in workpiece.pointwise.values()):
+        raise given.error("must come from a forging run, and this one is from an impact")
+    check_solid(workpiece.temperatures.max(), given, law)
+    return workpiece
+
+
+def _read_round_billet(billet: Setting, mesh: Setting, friction: Friction) -> shapes.Shape:
     mesh.table("geometry", "size", "divisions", "file")
     outer, height = 0.5 * billet["diameter"].positive("mm"), billet["height"].positive("mm")
     inner = 0.5 * read_not_negative(billet.get("bore", "0 mm"), "mm")
@@ -161,7 +200,7 @@ def _read_round_billet(
         raise billet["bore"].error("must be less than the diameter")
     choice = read_mesh_choice(mesh, outer - inner, DEFAULT_DIVISIONS)
     try:
-        return meshing.round_billet(inner, outer, height, choice, friction.grips), height
+        return meshing.round_billet(inner, outer, height, choice, friction.grips)
     except FlowstressError as error:
         raise mesh.error(str(error)) from error
 
@@ -194,4 +233,4 @@ def _divisions_needed(
         return _SECTION_DIVISIONS
     if heat.die_transfer > 0.0 and abs(temperature - heat.die_temperature) > _CHILL:
         return _CHILLED_SOLID_DIVISIONS
-    return _SOLID_DIVISIONS if min(friction.shear, friction.coulomb) > 0.0 else 1
+    return _SOLID_DIVISIONS if friction.acts else 1

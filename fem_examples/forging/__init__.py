@@ -1,0 +1,1 @@
+"""Quasi-static forging of a billet between rigid dies. Upsetting is its simplest case."""

@@ -1,0 +1,131 @@
+"""The steps of a forging run: their size, and the summary."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from flowstress.fem_examples.common import coverage
+from flowstress.fem_examples.common.body import Body
+from flowstress.fem_examples.common.loop import Observer, Process, Results, Stopped, march
+from flowstress.fem_examples.common.workpiece import Workpiece
+from flowstress.fem_examples.forging.case import KILONEWTONS_PER_TONNE, UpsettingCase
+from flowstress.fem_examples.forging.checks import Checks
+from flowstress.fem_examples.forging.press import DEFAULT_STEP
+from flowstress.fem_examples.forging.readings import Readings
+from flowstress.fem_examples.forging.step import Forging, StepFailed
+from flowstress.plugin.temperatures import TemperatureWarning
+
+# Kelvin, at the default step. A step aims at this mean change, and fails at twice as much.
+_HEATING_PER_STEP = 25.0
+# Loading, holding and unloading each start with a transient, so with this share of a step.
+_FIRST_FRACTION = 0.125
+_CUT, _SHORTEST_FRACTION = 0.4, 1e-4
+# After more Newton iterations than this, a longer step would likely fail.
+_EASY_STEP = 12
+
+
+def run_forging(case: UpsettingCase, body: Body, observers: Sequence[Observer]) -> Results:
+    # A case's temperatures carry their units, and the summary gives the work outside the tests.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", TemperatureWarning)
+        return march(_Stroke(case, body), observers)
+
+
+class _Stroke(Process):
+    """Each step is a fraction of the longest that the press allows."""
+
+    kind = "upsetting"
+
+    def __init__(self, case: UpsettingCase, body: Body) -> None:
+        self._case, self.body = case, body
+        self._forging = Forging(case, body)
+        self._readings = Readings(case, body, self._forging)
+        self._checks = Checks(case, body, self._forging, self._readings)
+        self._fraction = 1.0
+        self.rows = [self._readings.history_row()]
+
+    @property
+    def finished(self) -> bool:
+        return self._case.press.motion(self._forging.ram, 1.0) is None
+
+    @property
+    def progress(self) -> float:
+        return self._case.press.progress(self._forging.ram)
+
+    def advance(self) -> None:
+        forging, press, checks = self._forging, self._case.press, self._checks
+        aim = _HEATING_PER_STEP * self._case.step / DEFAULT_STEP
+        if press.turns(forging.ram):
+            self._fraction = _FIRST_FRACTION
+        while True:
+            motion = press.motion(forging.ram, self._fraction)
+            assert motion is not None
+            try:
+                heating = forging.advance(motion, 2.0 * aim)
+                break
+            except StepFailed as failure:
+                self._fraction *= _CUT
+                if self._fraction < _SHORTEST_FRACTION:
+                    forging.refresh()
+                    cause = f"even very short steps fail, because {failure}"
+                    raise Stopped(f"{cause}; {checks.worst_cell()}") from failure
+        easy = len(forging.mechanics.problem.residual_norms) <= _EASY_STEP
+        most = 2.0 if easy or motion.activity != "press" else 1.0
+        self._fraction = min(1.0, self._fraction * min(most, aim / max(heating, 1e-9)))
+        self.frame_spacing = motion.frame_spacing
+        self.rows.append(self._readings.history_row())
+
+    def check(self) -> None:
+        if cause := self._checks.after_step(self.rows[-1]):
+            raise Stopped(cause)
+        if self.finished and (cause := self._checks.at_the_end(self.rows)):
+            raise Stopped(cause)
+
+    def fields(self) -> dict[str, np.ndarray]:
+        return self._readings.fields()
+
+    def workpiece(self) -> Workpiece:
+        return self._forging.workpiece()
+
+    def checkpoint(self) -> dict[str, Any]:
+        arrays = self.body.collect(self._forging.nodal, self._forging.cellwise)
+        return {**arrays, **self._forging.totals, "fraction": self._fraction}
+
+    def restore(self, saved: dict[str, np.ndarray]) -> None:
+        forging = self._forging
+        self.body.scatter(saved, forging.nodal, forging.cellwise)
+        forging.totals.update({name: saved[name][()] for name in forging.totals})
+        forging.refresh()
+        self._fraction = float(saved["fraction"])
+
+    def place(self) -> str:
+        return f"{self.rows[-1]['time_s']:.4g} s and {self.rows[-1]['reduction']:.1%} reduction"
+
+    def summary(self) -> dict[str, Any]:
+        case, body, rows, forging = self._case, self.body, self.rows, self._forging
+        last, totals, mechanics = rows[-1], forging.totals, forging.mechanics
+        peak = max(rows, key=lambda row: row["force_kN"])
+        supplied = 1e-3 * forging.heat_supplied()
+        lost = last["heat_to_dies_J"] + last["heat_to_air_J"]
+        scale = max(supplied, abs(lost))
+        heat_error = (supplied - lost - last["heat_stored_J"]) / scale if scale > 0.0 else 0.0
+        volume, thermal_volume = mechanics.volume_changes()
+        return {
+            "law": case.law.name,
+            "peak_force_kN": peak["force_kN"],
+            "peak_force_tonnes": peak["force_kN"] / KILONEWTONS_PER_TONNE,
+            "reduction_at_peak": peak["reduction"],
+            "max_reduction": max(row["reduction"] for row in rows),
+            "work_balance_error": self._checks.work_balance(rows),
+            "heat_balance_error": None if case.heat.mode == "isothermal" else heat_error,
+            "volume_change": volume,
+            "thermal_volume_change": thermal_volume,
+            "die_penetration_mm": max(body.largest(mechanics.touch().penetration), 0.0),
+            "work_outside_tested_box": case.law.tested_box
+            and coverage.fractions(totals["work_outside"], totals["plastic_work"]),
+            "unknowns": len(case.shape.points) * (body.dimension + 1),
+            "steps": len(rows) - 1,
+            "newton_iterations": int(totals["iterations"]),
+        }

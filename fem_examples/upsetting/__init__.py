@@ -1,1 +1,0 @@
-"""Quasi-static forging of a billet between flat dies."""
