@@ -15,8 +15,9 @@ from flowstress.training.models.domain import sample
 from flowstress.training.models.model import Model, unwarp, warp
 
 TOLERANCE = 1e-3
-# Enough for a law that is only scored: its mean error moves by 0.3 percentage points or less.
-SCORING_TOLERANCE = 1e-2
+# For a law that is only scored. Much coarser, the coefficients overshoot at a transus, and ordering
+# them moves a held-out error by a percentage point.
+SCORING_TOLERANCE = 3e-3
 _CHECK_POINTS = 30_000
 _CHECK_POINTS_PER_LINE = 150
 

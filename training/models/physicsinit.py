@@ -29,8 +29,8 @@ class Stage(NamedTuple):
 
 
 SYNTHETIC_POINTS = 15_000
-STAGE_ONE = Stage(250, 1e-2, 128, whitened=True)
-STAGE_TWO = Stage(120, 2e-3, 96, whitened=True)
+STAGE_ONE = Stage(280, 1e-2, 128, whitened=True)
+STAGE_TWO = Stage(140, 2e-3, 96, whitened=True)
 # Whitening would take large steps where no test bears on them.
 DIRECT = Stage(1200, 2e-2, 128, whitened=False)
 # The weight of a replayed point against a measured one. Less would follow each specimen's scatter.
@@ -39,13 +39,13 @@ REPLAY_WEIGHT = 2.5
 _HUBER = 0.06
 _WARM_UP_STEPS, _CHECK_EVERY = 20, 20
 _WHITENING_POINTS = 512
-# The first layer's gain on z-scores: a unit bends over about a quarter of the domain. Sharper
+# The first layer's gain on z-scores: a unit bends over about a third of the domain. Sharper
 # units follow scatter, and blunter ones miss a transus.
-_SHARPNESS = 4.5
+_SHARPNESS = 3.0
 # With no prior, nothing corrects the bends beyond the tests, so they start gentle.
 _DIRECT_SHARPNESS = 0.7
-# Curves are smoother in warped strain than in rate and temperature, so fewer units face that way.
-_FACING = (0.6, 1.0, 1.0)
+# Units start gentler along strain than along rate and temperature, or the curves would ripple.
+_FACING = (0.2, 1.0, 1.0)
 
 
 class Lesson(NamedTuple):
@@ -61,12 +61,6 @@ def train_many(lessons: Sequence[Lesson], seed: int, progress: bool = False) -> 
     shown = tqdm(lessons, "Training", leave=False, disable=None if progress else True)
     with training_mode():
         return [_train(lesson, np.random.default_rng(seed)) for lesson in shown]
-
-
-def train(
-    curves: Sequence[Curve], prior: LogStress | None, domain: Box, seed: int, progress: bool = False
-) -> Network:
-    return train_many([Lesson(curves, prior, domain)], seed, progress)[0]
 
 
 def _train(lesson: Lesson, generator: np.random.Generator) -> Network:
