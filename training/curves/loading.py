@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from flowstress.plugin import FlowstressError, Property
+from flowstress.plugin.advice import option
 from flowstress.plugin.files import PathLike
 from flowstress.plugin.units import ZERO_CELSIUS
 from flowstress.training.curves.checks.outliers import find_outliers
@@ -130,7 +131,7 @@ def _tests(
     split = [to_tests(r, options, remarks) for r in of_one_material(recordings, options.select)]
     tests, grid_notes = on_grid([test for tests, _ in split for test in tests])
     tests.sort(key=lambda test: (test.temperature, test.rate))
-    wanted = named(tests, options.keep, "--keep")
+    wanted = named(tests, options.keep, option("keep"))
     kept = {id(test) for test, keep in zip(tests, wanted, strict=True) if keep}
     tests, excluded = without_excluded(tests, options.exclude)
     tests, copies = without_copies(tests)
@@ -173,7 +174,9 @@ def _sound_curves(
         raise FlowstressError(f"no curve is left to fit: {some(causes, 2)}")
     notes += check_cuts(curves, options.drops)
     wrong = find_outliers(curves)
-    left_out += [(curves[i].test, f"{cause}; --keep overrules this") for i, cause in wrong.items()]
+    left_out += [
+        (curves[i].test, f"{cause}; {option('keep')} overrules this") for i, cause in wrong.items()
+    ]
     sound = [curve for index, curve in enumerate(curves) if index not in wrong]
     sound, give_notes = without_give(sound, young, options)
     # Only now, for a machine's give also makes a compression curve fall.
