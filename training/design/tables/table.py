@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from flowstress.plugin import FlowstressError
+from flowstress.plugin.advice import option
 from flowstress.plugin.files import PathLike
 from flowstress.plugin.tables.headers import Column
 from flowstress.plugin.tables.opening import read_sheets
@@ -119,7 +120,7 @@ def _one_column_each(header: Header, headers: AlloyHeaders) -> dict[int, AlloyCo
             rivals = [i for i in rivals if not {"yield", "ys"} & {*words_of(names[i])}] or rivals
         if len(rivals) > 1:
             listed = " and ".join(f"'{names[i]}'" for i in rivals)
-            fix = f"choose one with --{quantity}" if quantity in UNITS else "keep one"
+            fix = f"choose one with {option(quantity)}" if quantity in UNITS else "keep one"
             raise header.error(f"{listed} could each be the {quantity}; {fix}")
         columns[rivals[0]] = known[rivals[0]]
     return columns
