@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from flowstress.fem_examples.common.folder import REPORT, claim_folder
 from flowstress.fem_examples.common.inputs import fingerprint, input_files, input_rows
 from flowstress.fem_examples.common.loop import Observer, Progress, Results, on_first_rank
@@ -16,7 +18,6 @@ from flowstress.plugin.files import PathLike
 from flowstress.plugin.settings import Setting
 
 Case = forging.UpsettingCase | taylor.TaylorCase
-_READERS = {"upsetting": forging.read_case, "taylor": taylor.read_case}
 
 
 def build_case(tables: Mapping[str, Any]) -> Case:
@@ -24,7 +25,7 @@ def build_case(tables: Mapping[str, Any]) -> Case:
 
     `material.law` may be a Law, and `billet.workpiece` a Workpiece.
     """
-    return _read(Setting(dict(tables), Path("case")))
+    return _read(Setting(_as_in_a_file(tables), Path("case")))
 
 
 def run(case: Case, observers: Sequence[Observer] = (), comm: Any = None) -> Results:
@@ -83,7 +84,18 @@ def simulate(
 
 
 def _read(root: Setting) -> Case:
-    return _READERS[root["kind"].choice(_READERS)](root)
+    impact = root["kind"].choice(["upsetting", "taylor"]) == "taylor"
+    return taylor.read_case(root) if impact else forging.read_case(root)
+
+
+def _as_in_a_file(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _as_in_a_file(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_in_a_file(entry) for entry in value]
+    if isinstance(value, Path):
+        return str(value)
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _require_dolfinx() -> None:

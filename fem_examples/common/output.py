@@ -107,10 +107,12 @@ class Output(Observer):
         self._outputs.write({self.folder / HISTORY: "\n".join(lines) + "\n"})
 
     def write_checkpoint(self, arrays: dict[str, Any]) -> None:
+        # Each member of an archive takes time, however small, so single numbers share one.
+        numbers = {name: x for name, x in arrays.items() if isinstance(x, int | float)}
+        members = {name: x for name, x in arrays.items() if name not in numbers}
+        members |= {"numbers": json.dumps(numbers), "field_times": self._field_times}
         with self._outputs.replacing(self._checkpoint) as temporary:
-            np.savez(
-                temporary, fingerprint=self._fingerprint, field_times=self._field_times, **arrays
-            )
+            np.savez(temporary, fingerprint=self._fingerprint, **members)
 
     def _load(self) -> dict[str, np.ndarray] | None:
         try:
@@ -118,4 +120,6 @@ class Output(Observer):
                 saved = dict(archive)
         except (OSError, ValueError, EOFError, zipfile.BadZipFile):
             return None
-        return saved if str(saved.pop("fingerprint", "")) == self._fingerprint else None
+        if str(saved.pop("fingerprint", "")) != self._fingerprint:
+            return None
+        return saved | {name: np.array(x) for name, x in json.loads(str(saved["numbers"])).items()}

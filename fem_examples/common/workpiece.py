@@ -16,8 +16,14 @@ from flowstress.plugin.files import MEGABYTE, PathLike, check_size
 from flowstress.plugin.outputs import Outputs
 
 WORKPIECE_LIMIT = 4000 * MEGABYTE
-STATE_COLUMNS = {"plastic_metric": slice(6), "plastic_strain": 6, "plastic_strain_rate": 7}
+STATE_COLUMNS: dict[str, Any] = {
+    "plastic_metric": slice(6),
+    "plastic_strain": 6,
+    "plastic_strain_rate": 7,
+}
 """The fields that make up the core's state. The metric is Cp⁻¹ − I, in Mandel's order."""
+_SCALARS = "temperature_K pressure_MPa contact_pressure_MPa plastic_strain plastic_strain_rate"
+_WIDTHS: dict[str, tuple[int, ...]] = dict.fromkeys(_SCALARS.split(), ()) | {"plastic_metric": (6,)}
 _HEADER = {"format": "flowstress-workpiece", "version": 1}
 _UNREADABLE = (zipfile.BadZipFile, LookupError, TypeError, ValueError, EOFError, OSError)
 
@@ -37,13 +43,11 @@ class Workpiece:
 
     def __post_init__(self) -> None:
         points, cells = self.shape.points, self.shape.cells
-        known = dict.fromkeys(("temperature_K", "pressure_MPa", "contact_pressure_MPa"), ())
-        known |= {"plastic_strain": (), "plastic_strain_rate": (), "plastic_metric": (6,)}
-        known["displacement_mm"] = points.shape[1:]
+        widths = _WIDTHS | {"displacement_mm": points.shape[1:]}
         for fields, count, axes in ((self.nodal, len(points), 1), (self.pointwise, len(cells), 2)):
             for name, values in fields.items():
                 fits = values.ndim >= axes and len(values) == count
-                if not fits or values.shape[axes:] != known.get(name, values.shape[axes:]):
+                if not fits or values.shape[axes:] != widths.get(name, values.shape[axes:]):
                     raise FlowstressError(f"the workpiece's {name} does not fit its mesh")
 
     @property

@@ -14,7 +14,7 @@ from flowstress.fem_examples.common.case import (
     read_solid_temperature,
 )
 from flowstress.fem_examples.common.gmsh import read_gmsh
-from flowstress.fem_examples.common.workpiece import Workpiece
+from flowstress.fem_examples.common.workpiece import STATE_COLUMNS, Workpiece
 from flowstress.fem_examples.forging import meshing
 from flowstress.fem_examples.forging.dies import Dies, FlatDies
 from flowstress.fem_examples.forging.press import DEFAULT_STEP, Press, Schedule, read_stages
@@ -185,9 +185,10 @@ def _read_workpiece(billet: Setting, mesh: Setting, law: Law) -> Workpiece:
     workpiece = given.value
     if not isinstance(workpiece, Workpiece):
         workpiece = Workpiece.load(given.file.parent / given.text())
-    # Only an impact run has one point a cell, and its strains do not fit the forging's elements.
-    if any(values.shape[1] == 1 for values in workpiece.pointwise.values()):
-        raise given.error("must come from a forging run, and this one is from an impact")
+    # The forging's elements have as many quadrature points as corners, and an impact's have one.
+    state = [values for name, values in workpiece.pointwise.items() if name in STATE_COLUMNS]
+    if any(values.shape[:2] != workpiece.shape.cells.shape for values in state):
+        raise given.error("must come from a forging run, and not from an impact")
     check_solid(workpiece.temperatures.max(), given, law)
     return workpiece
 

@@ -1,6 +1,7 @@
 """Quasi-static steps of a weak form that holds materials, solved with PETSc's SNES."""
 
 import itertools
+import weakref
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
@@ -151,8 +152,10 @@ class Problem:
     def _create_snes(self, petsc_options: Mapping[str, Any], matrix_type: str | None) -> Any:
         matrix = petsc.create_matrix(self._jacobian_form, matrix_type)
         snes = PETSc.SNES().create(self._comm)
-        snes.setFunction(self._on_residual, matrix.createVecLeft())
-        snes.setJacobian(self._on_jacobian, matrix)
+        # Python cannot see into PETSc, so a cycle through its callbacks would never be freed.
+        weak = weakref.proxy(self)
+        snes.setFunction(lambda *given: weak._on_residual(*given), matrix.createVecLeft())
+        snes.setJacobian(lambda *given: weak._on_jacobian(*given), matrix)
         snes.setSolution(matrix.createVecRight())
         snes.setOptionsPrefix(f"flowstress_{next(_serial_numbers)}_")
         snes.setTolerances(max_it=_MOST_ITERATIONS)
@@ -160,8 +163,8 @@ class Problem:
         for key, value in {"snes_linesearch_type": "basic", **petsc_options}.items():
             database[key] = value
         snes.setFromOptions()
-        snes.setLineSearchPreCheck(self._shorten)
-        snes.setConvergenceTest(self._test_convergence)
+        snes.setLineSearchPreCheck(lambda *given: weak._shorten(*given))
+        snes.setConvergenceTest(lambda *given: weak._test_convergence(*given))
         return snes
 
     def _assemble(self, values: np.ndarray) -> np.ndarray:

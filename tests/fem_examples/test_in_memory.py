@@ -1,6 +1,7 @@
 """Cases built and run with no file, handed on as workpieces, and on other presses and dies."""
 
 import dataclasses
+import gc
 import zipfile
 
 import dolfinx
@@ -58,7 +59,7 @@ def test_sixteen_specimens_write_no_file_and_compile_no_form_twice(tc4, tmp_path
     monkeypatch.setattr("flowstress.plugin.outputs.Outputs.__init__", None)
     monkeypatch.chdir(tmp_path)
     loads = set()
-    for k in range(16):
+    for k in np.arange(16):
         asked.append([])
         law = tc4 if k % 2 else johnson_cook(90.0 + k, 40.0, 0.5).with_properties(**STEEL)
         sizes = {"diameter": f"{8 + k} mm", "height": f"{20 - 0.5 * k} mm"}
@@ -71,6 +72,16 @@ def test_sixteen_specimens_write_no_file_and_compile_no_form_twice(tc4, tmp_path
     # A number of the case in a form would give its module a new name, even if that were cached.
     first, *others = asked
     assert first and others == 15 * [[(name, False) for name, _ in first]]
+
+
+def test_a_finished_run_leaves_no_solver_in_memory():
+    def meshes():
+        gc.collect()
+        return sum(type(thing) is dolfinx.mesh.Mesh for thing in gc.get_objects())
+
+    before = meshes()
+    results = run(specimen(PERFECT, COLD, 0.01))
+    assert results.finished and meshes() <= before
 
 
 def test_a_run_in_memory_is_that_of_the_case_file_and_observers_see_each_row(tc4, tmp_path):
@@ -100,7 +111,7 @@ def test_a_stroke_split_through_a_saved_workpiece_gives_the_load_of_one(tc4, tmp
     marks = first.shape.points[:, 0]
     marked = dataclasses.replace(first.workpiece, nodal=first.workpiece.nodal | {"mark": marks})
     marked.save(tmp_path / "half.npz")
-    second = run(specimen(tc4, {"workpiece": str(tmp_path / "half.npz")}, 0.3, **COUPLED))
+    second = run(specimen(tc4, {"workpiece": tmp_path / "half.npz"}, 0.3, **COUPLED))
     assert second.finished and abs(second.summary["heat_balance_error"]) < 1e-5
     np.testing.assert_array_equal(second.workpiece.nodal["mark"], marks)
     assert second.history["force_kN"][1] == pytest.approx(first.summary["force_kN"], rel=0.01)
