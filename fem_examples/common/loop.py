@@ -12,7 +12,6 @@ from tqdm import tqdm
 
 from flowstress.fem_examples.common.shapes import Shape
 from flowstress.fem_examples.common.workpiece import Workpiece
-from flowstress.plugin import FlowstressError
 
 if TYPE_CHECKING:
     from flowstress.fem_examples.common.body import Body
@@ -164,9 +163,9 @@ def on_first_rank(comm: Any, action: Callable[[], Result]) -> Result:
     if comm.rank == 0:
         try:
             outcome = (action(), None)
-        except (FlowstressError, OSError) as error:
+        except Exception as error:
             outcome = (None, error)
-    result, failure = comm.bcast(outcome)
+    result, failure = comm.bcast(outcome) if comm.size > 1 else outcome
     if failure is not None:
         raise failure
     return result

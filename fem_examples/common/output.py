@@ -118,8 +118,7 @@ class Output(Observer):
         try:
             with np.load(self._checkpoint, allow_pickle=False) as archive:
                 saved = dict(archive)
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+            saved |= {name: np.array(x) for name, x in json.loads(str(saved["numbers"])).items()}
+            return saved if str(saved["fingerprint"]) == self._fingerprint else None
+        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
             return None
-        if str(saved.pop("fingerprint", "")) != self._fingerprint:
-            return None
-        return saved | {name: np.array(x) for name, x in json.loads(str(saved["numbers"])).items()}
