@@ -11,11 +11,11 @@ from tqdm import trange
 
 from flowstress.fem_examples import simulate
 from flowstress.plugin import Law, jc_p4, johnson_cook, load_properties
-from flowstress.plugin.heating import Heating
 from flowstress.training.curves.curve import Curve
 from flowstress.training.curves.loading import DataOptions, load_curves
 from flowstress.training.dynamic import (
     ClosedFormFit,
+    DynamicOptions,
     adiabatic_curve,
     fit_closed_form,
 )
@@ -60,7 +60,7 @@ def recorded_error(law: Law, curves: list[Curve]) -> float:
     errors = []
     for curve in curves:
         late = curve.test.strain >= 0.02
-        heating = Heating(law.properties)
+        heating = DynamicOptions().heating(law.properties)
         stress, _ = heating.curve(law, curve.test.strain[late], curve.rate, curve.temperature)
         errors.append(np.abs(stress / curve.test.stress[late] - 1.0))
     return float(np.concatenate(errors).mean())
@@ -133,7 +133,7 @@ def synthetic_fits(kind: str, noise: Noise, trials: int) -> Iterator[ClosedFormF
     """Each trial goes through a file, and so through the cleaning that users' curves get."""
     law, random = KNOWN[kind][0].with_properties(**TITANIUM), np.random.default_rng(0)
     exact = {
-        (start, rate): Heating(TITANIUM).curve(law, STRAIN, rate, start)[0]
+        (start, rate): DynamicOptions().heating(TITANIUM).curve(law, STRAIN, rate, start)[0]
         for start in TEMPERATURES
         for rate in RATES
     }

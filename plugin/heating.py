@@ -22,9 +22,7 @@ __all__ = ["HEAT_PROPERTIES", "USUAL_HEAT_FRACTION", "Heating", "adiabatic_curve
 HEAT_PROPERTIES = ("density", "specific_heat")
 ANVIL_CONDUCTANCE = 1e4
 """h, in W/m²/K."""
-USUAL_HEIGHT = 15.0
-"""That of the usual specimen, 10 mm across."""
-# Without a conductivity there is no τ. A test this fast (1/s) is over in a small part of any.
+# Without a conductivity or a height there is no τ. A test of 1 /s is over in a small part of any.
 _FAST_RATE = 1.0
 # J/m³/K. Metals hold 1 to 6 million, and a slip of unit is a factor of a thousand.
 _HEAT_CAPACITIES = (1e5, 1e8)
@@ -49,6 +47,8 @@ class Heating:
     """β, the share of plastic work that becomes heat."""
     adiabatic_rate: float | None = None
     """From this rate on a test loses no heat. By default all lose what the equation says."""
+    usual_height: float | None = 15.0
+    """For a specimen whose own is not known; that of one 10 mm across. None assumes no height."""
 
     def __post_init__(self) -> None:
         if not 0.0 <= self.fraction <= 1.0:
@@ -56,9 +56,10 @@ class Heating:
                 f"the heat fraction must lie between 0 and 1, such as 0.9, not {self.fraction:g}"
             )
 
-    def warms(self, rate: float) -> bool:
-        """Where a property for τ is lacking, a test that is not adiabatic is isothermal."""
-        return self.fraction > 0.0 and (self._conducts or rate >= self._lossless_rate)
+    def warms(self, rate: float, height: float | None = None) -> bool:
+        """Where τ is not known, a test that is not adiabatic is isothermal."""
+        conducts = self._conducts(height or self.usual_height)
+        return self.fraction > 0.0 and (conducts or rate >= self._lossless_rate(conducts))
 
     def temperature(
         self,
@@ -75,10 +76,11 @@ class Heating:
         `height` is the specimen's before the test.
         """
         temperature, steps = np.full(strain.shape, float(start)), np.diff(strain)
-        if not self.warms(np.asarray(rate).max()):
+        if not self.warms(np.asarray(rate).max(), height):
             return temperature
         self._check_units()
-        heights = (height or USUAL_HEIGHT) * np.exp(strain if in_tension else -strain)
+        height = height or self.usual_height
+        heights = height * np.exp(strain if in_tension else -strain) if height else None
         for _ in range(_MOST_SWEEPS):
             work = stress(temperature) if callable(stress) else stress
             slopes = self.slopes(work, rate, start, temperature, heights)
@@ -97,14 +99,16 @@ class Heating:
         rate: ArrayLike,
         start: float,
         temperature: ArrayLike,
-        height: ArrayLike = USUAL_HEIGHT,
+        height: np.ndarray | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The equation's β σ / (ρ c) and 1 / (τ ṗ)."""
+        """The equation's β σ / (ρ c) and 1 / (τ ṗ), at the current `height`."""
         capacity = heat_capacity(self.properties, start, temperature)
-        gain, slow = self.fraction * np.divide(stress, capacity), np.less(rate, self._lossless_rate)
-        if not self._conducts or not slow.any():
+        gain = self.fraction * np.divide(stress, capacity)
+        conducts = self._conducts(height)
+        slow = np.less(rate, self._lossless_rate(conducts))
+        if height is None or not conducts or not slow.any():
             return gain * ~slow, np.zeros_like(gain)
-        metres, conductivity = np.multiply(1e-3, height), self.properties["conductivity"]
+        metres, conductivity = 1e-3 * height, self.properties["conductivity"]
         resistance = 1.0 / ANVIL_CONDUCTANCE + metres / (6.0 * conductivity(temperature))
         return gain, slow / (0.5e6 * capacity * metres * resistance * np.asarray(rate))
 
@@ -126,15 +130,13 @@ class Heating:
         temperatures = np.interp(strains, path, along)
         return law.evaluate(strains, rate, temperatures).stress, temperatures
 
-    @property
-    def _conducts(self) -> bool:
-        return {*HEAT_PROPERTIES, "conductivity"} <= self.properties.keys()
+    def _conducts(self, height: ArrayLike | None) -> bool:
+        return height is not None and {*HEAT_PROPERTIES, "conductivity"} <= self.properties.keys()
 
-    @property
-    def _lossless_rate(self) -> float:
+    def _lossless_rate(self, conducts: bool) -> float:
         if self.adiabatic_rate is not None:
             return self.adiabatic_rate
-        return math.inf if self._conducts else _FAST_RATE
+        return math.inf if conducts else _FAST_RATE
 
     def _check_units(self) -> None:
         """A table may fall to nothing near 0 K or peak with a latent heat: one value is enough."""

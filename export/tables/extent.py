@@ -11,7 +11,6 @@ from flowstress.export.tables.table import Axes, Rates, Table
 from flowstress.plugin._core import MOLTEN_FRACTION
 from flowstress.plugin.units import ROOM_TEMPERATURE
 
-TOLERANCE = 0.01
 OPTIONS = ("tolerance", "max_strain", "max_rate", "temperature_range", "at_rate", "at_temperature")
 
 

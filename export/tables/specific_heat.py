@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from flowstress.export.common.job import Job
-from flowstress.export.tables.extent import TOLERANCE
 from flowstress.plugin.heating import Heating
 
 _RATES = (1.0, 1e4)
@@ -27,8 +26,7 @@ def best_specific_heat(job: Job, start: float) -> SpecificHeat:
     values = np.linspace(min(table.values), max(table.values), _CANDIDATES)
     values = np.append(table(start), values)  # First, so that it wins where none is better.
     errors = np.maximum.accumulate(_errors(job, start, values))
-    tolerance = job.tolerance or TOLERANCE
-    last = np.flatnonzero(errors.min(axis=1) <= tolerance)[-1]
+    last = np.flatnonzero(errors.min(axis=1) <= job.tolerance)[-1]
     reach, best = float(job.last_strain * last / _STEPS), errors[last].argmin()
     return SpecificHeat(float(values[best]), reach, float(errors[-1, best]))
 

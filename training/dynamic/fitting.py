@@ -6,7 +6,7 @@ from typing import Any
 
 from flowstress.plugin import FlowstressError, Law, Property
 from flowstress.plugin.advice import option
-from flowstress.plugin.heating import HEAT_PROPERTIES, Heating
+from flowstress.plugin.heating import HEAT_PROPERTIES
 from flowstress.plugin.properties import preset_names
 from flowstress.training.curves.corrections.heating import made_isothermal, with_own_heating
 from flowstress.training.curves.curve import EARLIEST_SETTLED, Curve
@@ -55,12 +55,13 @@ class ClosedForm:
         self.properties = dict(properties)
         if options.melting_temperature is not None:
             self.properties["melting_temperature"] = Property.constant(options.melting_temperature)
-        self._heating = Heating(self.properties, options.heat_fraction, options.adiabatic_rate)
+        self._heating = options.heating(self.properties)
         self._heated: dict[int, tuple[Curve, Curve]] = {}
 
     def with_temperatures(self, curves: Sequence[Curve]) -> list[Curve]:
         """A specimen's heating depends on no other curve, so it is found once for all refits."""
-        warm = any(self._heating.warms(c.rate) and "heating" not in c.corrections for c in curves)
+        uncorrected = [curve for curve in curves if "heating" not in curve.corrections]
+        warm = any(self._heating.warms(c.rate, c.test.specimen.height) for c in uncorrected)
         needed = (*(HEAT_PROPERTIES if warm else ()), "melting_temperature")
         if missing := [name for name in needed if name not in self.properties]:
             raise FlowstressError(

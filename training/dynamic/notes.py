@@ -6,6 +6,7 @@ from flowstress.plugin import Law
 from flowstress.plugin.advice import option
 from flowstress.plugin.heating import Heating
 from flowstress.training.curves.curve import BAR_RATE, in_series
+from flowstress.training.curves.notes import counted, spanned
 from flowstress.training.dynamic.calibration import WIDE_RATE_SPAN, Calibration
 from flowstress.training.dynamic.intervals import ASSUMED_SCATTER
 from flowstress.training.dynamic.samples import Sample
@@ -19,8 +20,11 @@ def treatment_notes(
     if rise := max(sample.temperature.max() - sample.curve.temperature for sample in samples):
         yield (
             f"The specimens warm by up to {rise:.0f} K, with {heating.fraction:.0%} of their work "
-            "as heat, less what the anvils take. The law itself is isothermal."
+            "as heat. The law itself is isothermal."
         )
+        curves = [sample.curve for sample in samples]
+        if cool := [c.rate for c in curves if not heating.warms(c.rate, c.test.specimen.height)]:
+            yield f"Taken as isothermal: {counted(len(cool), 'curve')} at {spanned(cool)} /s."
     else:
         yield "All curves were taken as isothermal."
     if calibration.settled_strain and any(sample.curve.rate >= BAR_RATE for sample in samples):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from flowstress.plugin import FlowstressError
+from flowstress.plugin import FlowstressError, Property
 from flowstress.plugin.heating import USUAL_HEAT_FRACTION, Heating
 from flowstress.training.curves.curve import EARLIEST_SETTLED
 
@@ -20,7 +20,7 @@ class DynamicOptions:
     heat_fraction: float = USUAL_HEAT_FRACTION
     """The share of plastic work that becomes heat; 0 for curves already made isothermal."""
     adiabatic_rate: float | None = None
-    """From this rate on a test loses no heat. By default each loses some to its anvils."""
+    """From this rate on a test loses no heat. By default 1 /s, if its height is not known."""
     settled_strain: float | None = None
     """The plastic strain from which bar curves are fitted. By default found, from 0.02 to 0.05."""
     reference_rate: float | None = None
@@ -32,7 +32,7 @@ class DynamicOptions:
     confidence: float = 0.95
 
     def __post_init__(self) -> None:
-        Heating({}, self.heat_fraction)
+        self.heating({})
         if not 0.0 <= self.scored_from < 1.0:
             raise FlowstressError(
                 "the settled strain must be a fraction, from 0 to below 1, such as 0.03"
@@ -49,6 +49,10 @@ class DynamicOptions:
         ):
             if (value := getattr(self, name)) is not None:
                 check_positive(name, value)
+
+    def heating(self, properties: Mapping[str, Property]) -> Heating:
+        """No height is assumed: from one temperature, m would rest on that guess."""
+        return Heating(properties, self.heat_fraction, self.adiabatic_rate, usual_height=None)
 
     @property
     def scored_from(self) -> float:

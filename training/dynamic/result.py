@@ -1,11 +1,10 @@
 """What a closed-form fit hands back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from flowstress.plugin import Law
-from flowstress.plugin.heating import Heating
 from flowstress.training.curves.curve import Curve
 from flowstress.training.dynamic.calibration import Parameter
 from flowstress.training.dynamic.options import DynamicOptions
@@ -31,9 +30,9 @@ class ClosedFormFit:
 
     def predict(self, curve: Curve, strain: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The stress and temperature that the law gives for this curve's test."""
-        fraction = 0.0 if "heating" in curve.corrections else self.options.heat_fraction
-        heating = Heating(self.law.properties, fraction, self.options.adiabatic_rate)
-        specimen = curve.test.specimen
+        heating, specimen = self.options.heating(self.law.properties), curve.test.specimen
+        if "heating" in curve.corrections:
+            heating = replace(heating, fraction=0.0)
         return heating.curve(
             self.law, strain, curve.rate, curve.temperature, specimen.height, specimen.in_tension
         )

@@ -28,21 +28,23 @@ def published_stress(kind, strain, rate, temperature):
     return hardening * (1.0 + given["C"] * np.log(rate / 0.01)) * (1.0 - homologous ** given["m"])
 
 
-def anvil_loss(strain, rate, start, temperature):
+def anvil_loss(strain, rate, start, temperature, height_mm):
     """In J/m³ for each unit of strain."""
-    height = 0.015 * np.exp(-strain)
+    height = 1e-3 * height_mm * np.exp(-strain)
     resistance = 1e-4 + height / (6.0 * TITANIUM["conductivity"](temperature))
     return 2.0 * (temperature - start) / (resistance * height * rate)
 
 
 @functools.cache
-def exact_test(kind, rate, start):
-    """The stress and temperature at STRAIN, of a specimen 15 mm high between its anvils."""
+def exact_test(kind, rate, start, height_mm=None):
+    """The stress and temperature at STRAIN: adiabatic from 1 /s, or with a height, between anvils."""
 
     def warming(strain, temperature):
         capacity = 4430.0 * TITANIUM["specific_heat"](temperature)
         gain = 0.9e6 * published_stress(kind, strain, rate, temperature)
-        return (gain - anvil_loss(strain, rate, start, temperature)) / capacity
+        if height_mm is None:
+            return (rate >= 1.0) * gain / capacity
+        return (gain - anvil_loss(strain, rate, start, temperature, height_mm)) / capacity
 
     path = scipy.integrate.solve_ivp(warming, (0, 0.3), [start], "LSODA", STRAIN, rtol=1e-9)
     return published_stress(kind, STRAIN, rate, path.y[0]), path.y[0]

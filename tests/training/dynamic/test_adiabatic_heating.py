@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from flowstress.plugin import FlowstressError, Law, drive_uniaxial, johnson_cook
 from flowstress.plugin.heating import Heating
-from flowstress.training.dynamic import adiabatic_curve, fit_closed_form
+from flowstress.training import fit
+from flowstress.training.dynamic import DynamicOptions, adiabatic_curve, fit_closed_form
 
 REFERENCES = {"reference_rate": 0.01, "reference_temperature": 298.0, "melting_temperature": 1933.0}
 CASE = """
@@ -37,11 +38,42 @@ def test_linear_softening_decays_exponentially(stress, capacity, start, fraction
     np.testing.assert_allclose(found, stress * to_melt / 1635.0, rtol=2e-4)
 
 
+def test_a_varying_specific_heat_matches_an_ode_solver(lab):
+    law = johnson_cook(**lab.truth["johnson-cook"], **REFERENCES).with_properties(**lab.properties)
+    found = adiabatic_curve(law, lab.strain, 5000.0, 298.0)
+    np.testing.assert_allclose(found, lab.exact("johnson-cook", 5000.0, 298.0), rtol=1e-5)
+
+
 @pytest.mark.parametrize("rate", [0.01, 1.0, 5000.0])
 def test_varying_properties_and_the_loss_to_the_anvils_match_an_ode_solver(lab, rate):
     law = johnson_cook(**lab.truth["johnson-cook"], **REFERENCES).with_properties(**lab.properties)
-    _, found = Heating(law.properties).curve(law, lab.strain, rate, 298.0)
-    np.testing.assert_allclose(found, lab.exact("johnson-cook", rate, 298.0)[1], 1e-5)
+    _, found = Heating(law.properties).curve(law, lab.strain, rate, 298.0, 12.0)
+    np.testing.assert_allclose(found, lab.exact("johnson-cook", rate, 298.0, 12.0)[1], 1e-5)
+
+
+@given(rate=st.floats(1e-4, 1e4), lossless=st.none() | st.floats(1e-3, 1e3))
+def test_a_closed_form_assumes_no_height(rate, lossless):
+    law = Law.load("ti64-jc-p4")
+    heating = DynamicOptions(adiabatic_rate=lossless).heating(law.properties)
+    expected = adiabatic_curve(law, 0.3, rate, 298.0)[1] if rate >= (lossless or 1.0) else 298.0
+    assert heating.curve(law, 0.3, rate, 298.0)[1] == expected
+    usual = Heating(law.properties, adiabatic_rate=lossless)
+    assert heating.curve(law, 0.3, rate, 298.0, 15.0) == usual.curve(law, 0.3, rate, 298.0)
+
+
+def test_a_stated_height_gives_the_law_of_tests_that_lose_part_of_their_heat(lab, kind, tmp_path):
+    rows = [
+        np.broadcast_arrays(start, rate, lab.strain, lab.exact(kind, rate, start, 12.0)[0])
+        for rate in (0.01, 0.3, 3.0)
+        for start in (298.0, 573.0)
+    ]
+    path, header = tmp_path / "slow.csv", "temperature_K,strain_rate,plastic_strain,stress_MPa"
+    np.savetxt(path, np.hstack(rows).T, delimiter=",", header=header, comments="")
+    sized, unsized = (fit(path, model=kind, material="titanium", height_mm=h) for h in (12.0, None))
+    errors = [lab.largest_error(f.law, kind, (0.01, 3.0), (298.0, 573.0)) for f in (sized, unsized)]
+    assert errors[0] < 0.005 < errors[1]
+    assert "Taken as isothermal: 4 curves" in " ".join(unsized.notes)
+    assert "Taken as isothermal" not in " ".join(sized.notes)
 
 
 @given(rate=st.floats(1e-7, 1e-4), height=st.floats(2.0, 30.0), in_tension=st.booleans())

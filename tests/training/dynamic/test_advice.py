@@ -36,7 +36,6 @@ def hot(strain, rate, temperature):
 
 @pytest.fixture
 def upturn_curves(lab):
-    """The slow test is isothermal, as it is for a thin specimen or with no conductivity given."""
     curves = []
     for rate, end in UPTURN_ENDS.items():
         strain, temperature, stress = np.linspace(0.0, end, 121), 298.0, []
@@ -80,15 +79,14 @@ def error(law, truth, rates, temperatures, end=0.3):
 def test_bar_curves_at_one_temperature_take_one_message(run, upturn_curves):
     law, message = run(upturn_curves)
     assert law is None
-    law, output = run(upturn_curves, *advised(message), "--height-mm", "0.3")
+    law, output = run(upturn_curves, *advised(message))
     errors = error(law, upturn, list(UPTURN_ENDS), 298.0)
     assert errors.mean() < 0.02 and errors.max() < 0.05
     assert "cannot determine C, so" not in output and "anomaly" not in output
 
 
 def test_an_upturn_does_not_bend_the_hardening_or_ask_for_more_rates(lab, upturn_curves, kind):
-    known = {name: value for name, value in lab.properties.items() if name != "conductivity"}
-    result = fit_closed_form(upturn_curves, kind, known, hold_out=False)
+    result = fit_closed_form(upturn_curves, kind, lab.properties, hold_out=False)
     assert result.parameters["C"].status == "fitted"
     assert result.parameters["m"].value == pytest.approx(0.9, abs=0.05)
     strain = np.linspace(0.02, 0.5, 20)
@@ -202,13 +200,6 @@ def test_the_value_that_a_refusal_offers_gives_the_law(lab, run, wrong, pattern)
 def test_the_change_that_a_refusal_names_gives_the_law(lab, run, wrong, advice, right):
     rates = (0.01,) if "--heating" in wrong else (0.01, 1000.0, 5000.0)
     curves = lab.curves("johnson-cook", rates)
-    if "--heating" in wrong:
-        curves = [
-            lab.curve(
-                0.01, c.temperature, lab.stress("johnson-cook", c.strain, 0.01, c.temperature)
-            )
-            for c in curves
-        ]
     assert re.search(advice, run(curves, "--model", "jc-p4", *wrong.split())[1])
     law, _ = run(curves, "--model", "jc-p4", *right.split())
     assert error(law, lambda *at: lab.stress("johnson-cook", *at), rates, 573.0).max() < 0.015
@@ -218,8 +209,7 @@ def test_short_curves_are_given_a_settled_strain_only_if_it_helps(lab):
     def fit(end, **options):
         strain = np.linspace(0.0, end, 30)
         curves = [lab.curve(0.01, 298.0, 900.0 + 2000.0 * strain, strain)]
-        isothermal = DynamicOptions(heat_fraction=0.0, **options)
-        return fit_closed_form(curves, "johnson-cook", lab.properties, isothermal)
+        return fit_closed_form(curves, "johnson-cook", lab.properties, DynamicOptions(**options))
 
     with pytest.raises(FlowstressError, match="give --settled-strain") as refusal:
         fit(0.02)

@@ -79,15 +79,14 @@ def test_the_tested_box_includes_the_heating_and_the_file_keeps_everything(lab, 
 
 
 def test_a_held_out_rate_has_no_say_in_its_own_prediction(lab, fit):
+    """The curves are isothermal, as a test that is too strong would also be scored hotter."""
     curves = [
         lab.curve(rate, start, lab.stress("jc-p4", lab.strain, rate, start) * level)
         for rate, level in ((0.01, 1.0), (1000.0, 1.0), (4900.0, 1.25), (5000.0, 1.25))
         for start in (298.0, 573.0)
     ]
-    fastest = fit(curves, hold_out=True, heat_fraction=0.0).law.document["validation"]["held_out"][
-        "fastest"
-    ]
-    assert fastest == pytest.approx(1.0 - 1.0 / 1.25, abs=1e-3)
+    held = fit(curves, hold_out=True, heat_fraction=0.0).law.document["validation"]["held_out"]
+    assert held["fastest"] == pytest.approx(1.0 - 1.0 / 1.25, abs=1e-3)
 
 
 def test_neither_of_two_rates_is_held_out(lab, fit):
@@ -141,7 +140,7 @@ def test_references_lie_below_every_test(lab, fit):
         lab.curve(rate, start, (1000.0 + 500.0 * lab.strain) * level)
         for rate, start, level in [(1e-4, 77.0, 1.5), (1e-4, 298.0, 1.0), (0.5, 298.0, 1.1)]
     ]
-    law = fit(curves, heat_fraction=0.0).law
+    law = fit(curves).law
     assert law.document["flow"]["reference_rate"] == 1e-4
     assert law.document["flow"]["reference_temperature"] == 77.0
     assert law.document["validation"]["fitted_error"] < 1e-3
@@ -149,7 +148,7 @@ def test_references_lie_below_every_test(lab, fit):
 
 def test_a_saturating_metal_does_not_soften_past_its_tests(lab, fit):
     stress = 320.0 - 300.0 * np.exp(-lab.strain / 0.06)
-    result = fit([lab.curve(0.01, 298.0, stress)], heat_fraction=0.0)
+    result = fit([lab.curve(0.01, 298.0, stress)])
     quartic = np.polynomial.Polynomial(result.law.document["flow"]["k"])
     assert quartic.deriv()(0.3) < 0.0
     assert result.law.evaluate(3.0, 0.01, 298.0).stress == pytest.approx(320.0, rel=0.03)
@@ -157,7 +156,7 @@ def test_a_saturating_metal_does_not_soften_past_its_tests(lab, fit):
 
 def test_real_softening_is_kept(lab, fit):
     stress = 500.0 + 1000.0 * lab.strain - 3000.0 * lab.strain**2
-    law = fit([lab.curve(0.01, 298.0, stress)], heat_fraction=0.0).law
+    law = fit([lab.curve(0.01, 298.0, stress)]).law
     np.testing.assert_allclose(law.evaluate(lab.strain, 0.01, 298.0).stress, stress, rtol=1e-3)
 
 
