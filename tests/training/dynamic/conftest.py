@@ -37,7 +37,7 @@ def anvil_loss(strain, rate, start, temperature, height_mm):
 
 @functools.cache
 def exact_test(kind, rate, start, height_mm=None):
-    """The stress and temperature at STRAIN: adiabatic from 1 /s, or with a height, between anvils."""
+    """The stress and temperature at STRAIN: adiabatic from 1 /s, unless it has a height."""
 
     def warming(strain, temperature):
         capacity = 4430.0 * TITANIUM["specific_heat"](temperature)
