@@ -11,10 +11,13 @@ from flowstress.training.compilation.spline import compile_model
 from flowstress.training.curves.curve import tested_box
 from flowstress.training.dynamic.calibration import Calibration
 from flowstress.training.dynamic.samples import Sample
-from flowstress.training.models.domain import domain_of
+from flowstress.training.models.domain import RATE_FACTOR, domain_of
 
-# An equation is its own extrapolation, so the spline follows it as far as forgings and shots go.
-_FAR_STRAIN, _FAR_RATE = 3.0, 1e6
+# An equation is its own extrapolation, so the spline follows it as far as forgings and shots go,
+# and down to liquid nitrogen.
+_FAR_STRAIN, _FAR_RATE, _FAR_COLD = 3.0, 1e6, 77.0
+# ln σ has no value at melting, so the spline stops short by this share of the way there.
+_BEFORE_MELTING = 0.02
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,18 +40,14 @@ def make_law(calibration: Calibration, samples: Sequence[Sample]) -> tuple[Law, 
     points = [(s.strain, s.curve.rate, s.temperature, s.stress) for s in samples]
     if law := form.core_law(calibration.values, points):
         return law, {}
-    tested, smooth = heated_box(samples), form.smooth_box()
-    near = domain_of(tested)
-    far = {
-        "strain": (0.0, _FAR_STRAIN),
-        "rate": (near.rate[0], max(near.rate[1], _FAR_RATE)),
-        "temperature": (near.temperature[0], form.melting_temperature),
-    }
-    ranges = {}
-    for axis, wanted in far.items():
-        (low, high), (first, last) = np.clip(wanted, *getattr(smooth, axis)), getattr(tested, axis)
-        ranges[axis] = min(low, first), max(high, last)
-    domain = Box(**ranges)
+    tested, melting = heated_box(samples), form.melting_temperature
+    hottest = melting - _BEFORE_MELTING * (melting - form.reference_temperature)
+    (slowest, fastest), (cold, hot) = domain_of(tested).rate, tested.temperature
+    domain = Box(
+        (0.0, max(tested.strain[1], _FAR_STRAIN)),
+        (min(slowest, form.reference_rate / RATE_FACTOR), max(fastest, _FAR_RATE)),
+        (min(cold, _FAR_COLD), max(hot, hottest)),
+    )
     flow, record = compile_model(_Equation(calibration), domain)
     return Law.create(form.title, flow), {"domain": domain, "validation": {"spline": record}}
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flowstress.training.curves.corrections.trend import temperature_at
 from flowstress.training.curves.curve import BAR_RATE, Curve
 from flowstress.training.forms._form import PROOF_STRAIN
 from flowstress.training.validation import SHORTEST_SPAN
@@ -45,4 +44,4 @@ def take_sample(curve: Curve, settled: float) -> Sample | None:
     if curve.strain[-1] < max(start, settled) + SHORTEST_SPAN:
         return None
     strain = start + (curve.strain[-1] - start) * _MIDPOINTS
-    return Sample(curve, strain, curve.stress_at(strain), temperature_at(curve, strain))
+    return Sample(curve, strain, curve.stress_at(strain), curve.temperature_at(strain))

@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from flowstress.plugin import Box, Law
+from flowstress.plugin import Law
 from flowstress.plugin.units import ROOM_TEMPERATURE
 
 Values = Mapping[str, float]
@@ -87,10 +87,6 @@ class Form(ABC):
         """The law, if the core has this form. Otherwise it is compiled to the spline."""
         return None
 
-    def smooth_box(self) -> Box:
-        """Where the equation is smooth and positive, and so can be compiled."""
-        return Box((0.0, math.inf), (0.0, math.inf), (0.0, math.inf))
-
     def usual_yield(self, values: Values, first: float, last: float) -> Usual | None:
         """What stands in for first yield, where curves over these strains leave it vague."""
         return None
@@ -139,12 +135,6 @@ class Factored(Form):
             * (1.0 + values["C"] * faster)
             * (1.0 - hotter ** values["m"])
         )
-
-    def smooth_box(self) -> Box:
-        """The factors have corners at their references, and ln σ has no value at melting."""
-        cold, melting = self.reference_temperature, self.melting_temperature
-        hot = melting - 0.02 * (melting - cold)
-        return Box((0.0, math.inf), (self.reference_rate, math.inf), (cold, hot))
 
     def early_line(self, values: Values, first: float, last: float) -> tuple[float, float]:
         """The line through the first third of H, back at zero strain; and H where that starts."""

@@ -40,6 +40,8 @@ def test_voce_fits_serves_as_a_prior_exports_and_simulates(command, lab, tmp_pat
     assert {name: entry["value"] for name, entry in found.items()} == pytest.approx(TRUTH, rel=0.01)
     assert law.document["validation"]["held_out"]["hottest"] < 0.005
     assert law.evaluate(2.0, 1e5, 1500.0).stress == pytest.approx(voce(2.0, 1e5, 1500.0), rel=0.01)
+    below_references = law.evaluate(0.1, [1e-7, 0.01], [298.0, 100.0]).stress
+    assert below_references == pytest.approx([voce(0.1, 0.01, 298.0)] * 2, rel=0.01)
     assert command("export", path, "--to", "abaqus-uhard", "-o", tmp_path / "export")[0] == 0
 
     pytest.importorskip("dolfinx")
