@@ -55,6 +55,8 @@ def fit(
     data_options, dynamic_options = _split_options(options, bool({model, prior} & forms().keys()))
     properties = {} if material is None else load_properties(material)
     loaded = load_curves(data, properties, data_options)
+    if loaded.provenance["options"].get("heating") == "none" and "heat_fraction" not in options:
+        dynamic_options = dataclasses.replace(dynamic_options, heat_fraction=0.0)
     peaks_only = bool(loaded.files and loaded.files.peaks_only)
     if peaks_only:
         if model not in ("physicsinit", "arrhenius") or prior != "arrhenius":
@@ -67,7 +69,7 @@ def fit(
         model, recipe, prior, seed, properties, dynamic_options, allow_temperature_anomaly, progress
     )
     try:
-        if model in NETWORKS and not allow_temperature_anomaly:
+        if model in (*NETWORKS, "prior") and not allow_temperature_anomaly:
             learning.check_temperature_order(loaded.curves)
         fitted, sections = _run(method, loaded, properties, hold_out=True)
     except FlowstressError as error:
@@ -128,6 +130,10 @@ def _method(
     """The method that these names stand for, and what the law file records of them."""
     if model in forms():
         return ClosedForm(model, properties, options), {"model": model}
+    backbone = ClosedForm(prior, properties, options) if prior in forms() else None
+    if model == "prior":
+        learner = Learner(model, learning.prior_trainer(), anomaly, False, backbone)
+        return learner, {"model": model, "prior": prior}
     if model not in NETWORKS:
         return Learner(model, learning.arrhenius_trainer(), anomaly), {"model": model}
     with_prior = model == "physicsinit"
@@ -136,7 +142,6 @@ def _method(
     if recipe == "paper":  # It takes long enough with one more fit.
         train = learning.paper_trainer(model, seed, progress)
         return Learner(model, train, anomaly, groups=EDGES[:1]), record
-    backbone = ClosedForm(prior, properties, options) if prior in forms() else None
     train = learning.network_trainer(with_prior, seed, progress)
     return Learner(model, train, anomaly, needs_grid=not with_prior, backbone=backbone), record
 
@@ -175,23 +180,23 @@ def _split_options(
             raise FlowstressError(f"fit has no option {name!r}")
         if not integrates_heating:
             raise FlowstressError(f"{name} is only for a closed form, as model or prior")
-    if for_data.get("heating") == "none":  # The curves are isothermal already.
-        for_model.setdefault("heat_fraction", 0.0)
     for_data["model_integrates_heating"] = integrates_heating
     return DataOptions(**for_data), DynamicOptions(**for_model)
 
 
 def _check_choices(model: str, recipe: str, prior: str, seed: int) -> None:
     for name, given, known in (
-        ("model", model, (*NETWORKS, "arrhenius", *forms())),
+        ("model", model, (*NETWORKS, "prior", "arrhenius", *forms())),
         ("recipe", recipe, RECIPES),
         ("prior", prior, ("arrhenius", *forms())),
     ):
         if given not in known:
             raise FlowstressError(f"the {name} must be one of {', '.join(known)}, not {given!r}")
-    if recipe == "paper" and model in forms():
+    if recipe == "paper" and model in ("prior", *forms()):
         raise FlowstressError("the paper's recipe is for physicsinit, direct and arrhenius")
-    if prior != "arrhenius" and (model, recipe) != ("physicsinit", "default"):
-        raise FlowstressError("only physicsinit, with the default recipe, takes another prior")
+    if prior != "arrhenius" and (model not in ("physicsinit", "prior") or recipe != "default"):
+        raise FlowstressError(
+            "only physicsinit, with the default recipe, and prior take another prior"
+        )
     if not 0 <= seed < 2**32:
         raise FlowstressError(f"the seed must lie between 0 and {2**32 - 1}, not {seed}")

@@ -17,6 +17,7 @@ from flowstress.training.curves.corrections.heating import made_isothermal
 from flowstress.training.curves.curve import (
     BAR_RATE,
     EARLIEST_SETTLED,
+    MOST_CONDITIONS,
     Curve,
     grouped,
     tested_box,
@@ -31,9 +32,11 @@ from flowstress.training.models.prior.surface import Prior, fit_prior
 from flowstress.training.validation import GROUPS, LEAST_CONDITIONS
 
 # Without a prior to supply the rest, a model needs a grid of two temperatures and two rates.
-_LEAST_GRID, MOST_CONDITIONS = 4, 1000
+_LEAST_GRID = 4
 # A rise of ln σ with temperature that is past specimens' scatter, if two rates or more agree on it.
 _REAL_RISE = 0.1
+# With fewer curves, the scatter that the prior finds is mostly what it assumed.
+_LEAST_FOR_SCATTER = 9
 # Smaller ones are left to the report and the law file.
 _NOTABLE_OVERRIDE = 0.01
 
@@ -59,12 +62,18 @@ def arrhenius_trainer() -> Trainer:
     return one_by_one(lambda lesson: arrhenius.calibrate(lesson.curves))
 
 
+def prior_trainer() -> Trainer:
+    return one_by_one(lambda lesson: lesson.prior)
+
+
 def network_trainer(with_prior: bool, seed: int, progress: bool) -> Trainer:
     def train(lessons: list[Lesson]) -> Sequence[Model]:
         from flowstress.training.models import physicsinit  # torch takes a second to load.
 
         taught = [
-            physicsinit.Lesson(curves, prior.log_stress if with_prior else None, domain)
+            physicsinit.Lesson(list(map(prior.without_scatter, curves)), prior.log_stress, domain)
+            if with_prior
+            else physicsinit.Lesson(curves, None, domain)
             for curves, _, domain, prior in lessons
         ]
         return physicsinit.train_many(taught, seed, progress)
@@ -120,7 +129,7 @@ class Learner:
                 "", compile_model(refit, lesson.domain, anomaly, SCORING_TOLERANCE)[0]
             )
 
-        sections = {
+        sections: dict[str, Any] = {
             "tested_box": own.tested,
             "domain": own.domain,
             "validation": {"spline": record},
@@ -128,6 +137,12 @@ class Learner:
         }
         notes = [f"Prior: {note}" for note in closed.notes] if closed else []
         notes += _notes(law, record, own.curves)
+        if not self.needs_grid and len(own.curves) >= _LEAST_FOR_SCATTER:
+            sections["validation"] = {"spline": record, "specimen_scatter": own.prior.scatter}
+            notes.append(
+                f"Specimens scatter by about {own.prior.scatter:.1%}, and the law follows them "
+                "no closer."
+            )
         fit = Fit(law, list(own.curves), notes, model, closed)
         return Fitted(fit, sections, where_possible(compiled, others), own.prior)
 

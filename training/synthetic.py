@@ -28,7 +28,7 @@ def write_synthetic_curves(
     law.require("young")
     generator = np.random.default_rng(seed)
     plastic = strain * np.linspace(0.0, 1.0, 200) ** 1.5
-    lines = ["Synthetic curves: computed from a law and not measured"]
+    lines = ["Synthetic curves free of heating: computed from a law and not measured"]
     lines.append("temperature_K,strain_rate,strain,stress_MPa")
     for temperature, rate in itertools.product(temperatures, rates):
         flow = law.evaluate(plastic, rate, temperature).stress * generator.normal(1.0, noise)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from flowstress.plugin import FlowstressError, Law
-from flowstress.training.curves.corrections.trend import temperature_at
 from flowstress.training.curves.curve import BAR_RATE, EARLIEST_SETTLED, Curve, in_series
 from flowstress.training.curves.loading import CurveSet
 from flowstress.training.method import Fitted, Method
@@ -72,7 +71,7 @@ def curve_errors(
     for curve in curves:
         start = settled if curve.rate >= BAR_RATE and settled < curve.strain[-1] else 0.0
         strain = np.maximum(curve.strain, start)
-        at = temperature_at(curve, strain)
+        at = curve.temperature_at(strain)
         misses = np.abs(law.evaluate(strain, curve.rate, at).stress / curve.stress_at(strain) - 1.0)
         errors.append(np.trapezoid(misses, strain) / np.ptp(strain))
     return np.array(errors)

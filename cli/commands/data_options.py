@@ -102,8 +102,8 @@ def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     corrections.add_argument(
         "--heating",
         choices=["auto", "thermocouple", "computed", "none"],
-        help="correct for deformation heating: from the thermocouple where there is one (auto), "
-        "or computed from --material; 'none' if the curves are corrected already",
+        help="correct for deformation heating: from sound thermocouples or else from --material "
+        "(auto), or from just one of them; 'none' if the curves are corrected already",
     )
 
 

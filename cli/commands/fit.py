@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--model",
         type=str.lower,
-        choices=["physicsinit", "direct", "arrhenius", *forms()],
+        choices=["physicsinit", "prior", "direct", "arrhenius", *forms()],
         default="physicsinit",
     )
     add(

@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     print(*report.curve_lines(loaded), *loaded.notes, sep="\n", flush=True)
     html = report.build(loaded, arguments.material).html()
-    outputs.write({table: tidy_table(loaded.curves), page: html})
+    outputs.write({table: tidy_table(loaded), page: html})
     if not arguments.layout:
         _offer_layout(outputs, layout, loaded.files.layout)
     print(f"Curves: {table}\nReport: {page}")

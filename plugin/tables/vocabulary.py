@@ -99,7 +99,7 @@ MEASURED = frozenset(["measured", "actual"])
 NEUTRAL = frozenset(
     _meanings(
         neutral="total equivalent effective axial uniaxial von mises applied experimental exp raw "
-        "corrected smoothed"
+        "corrected isothermal smoothed"
     )
 )
 # With one of these, a header is of another quantity, whatever else it says.

@@ -11,6 +11,8 @@ from flowstress.plugin.units import ZERO_CELSIUS
 
 # From this rate (1/s) on, stress waves take a noticeable strain to even out in a specimen.
 BAR_RATE = 100.0
+MOST_CONDITIONS = 1000
+"""The pairs of temperature and rate that one law can be fitted to."""
 EARLIEST_SETTLED, LATEST_SETTLED = 0.02, 0.05
 # A stated and a measured condition this close (K, and as a ratio) mean the same test.
 SAME_TEMPERATURE, SAME_RATE = 25.0, 1.5
@@ -135,6 +137,12 @@ class Curve:
         corrections = {**self.corrections, correction: record}
         original = self.uncorrected or self
         return replace(self, corrections=corrections, uncorrected=original, **changes)
+
+    def temperature_at(self, strain: np.ndarray) -> np.ndarray:
+        """The specimen's, which is the test's unless another is known."""
+        if self.actual_temperature is None:
+            return np.full(np.shape(strain), self.temperature)
+        return np.interp(strain, self.strain, self.actual_temperature)
 
     def stress_at(self, strain: np.ndarray) -> np.ndarray:
         """Interpolated, and constant beyond the curve's ends."""

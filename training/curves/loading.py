@@ -15,7 +15,12 @@ from flowstress.training.curves.checks.outliers import find_outliers
 from flowstress.training.curves.checks.records import check_strain_unit, off_their_rates
 from flowstress.training.curves.checks.shapes import check_cuts, check_loading
 from flowstress.training.curves.cleaning import UnusableCurve, clean, shows_loading
-from flowstress.training.curves.corrections.applying import assumptions, correct, correction_notes
+from flowstress.training.curves.corrections.applying import (
+    assumptions,
+    correct,
+    correction_notes,
+    held_heat,
+)
 from flowstress.training.curves.corrections.compliance import without_give
 from flowstress.training.curves.corrections.friction import correct_friction
 from flowstress.training.curves.curve import BAR_RATE, OTHER_RATES, Curve, LaterHit, Test
@@ -69,6 +74,8 @@ def data_paths(data: Data) -> list[Path]:
 def load_curves(data: Data, properties: Mapping[str, Property], options: DataOptions) -> CurveSet:
     """Read, clean, correct and check the curves, which come in order of temperature and rate."""
     files = LabFiles.read(data_paths(data), options)
+    if options.heating == "auto" and (files.peaks_only or files.free_of_heat(bool(properties))):
+        options = dataclasses.replace(options, heating="none")
     loaded = curves_of(files.recordings, properties, options)
     hashes = [{"name": name, "sha256": digest} for digest, name in files.hashes.items()]
     return dataclasses.replace(
@@ -117,6 +124,7 @@ def curves_of(
         "corrections": [{"test": c.test.label, **c.corrections} for c in curves if c.corrections],
         "flags": [{"kind": flag.kind, "text": flag.text} for flag in flags],
         "assumptions": assumptions(curves, options),
+        **held_heat(curves, options),
     }
     return CurveSet(
         curves, notes, provenance, flags, left_out, correct_only, None, later_hits, heated

@@ -1,9 +1,7 @@
 """From the temperature that a specimen had, back to the temperature of its test.
 
 That temperature is a thermocouple's, or follows from the measured work by `plugin.heating`.
-A curve is made isothermal through a law, or along the trend of its neighbours:
-at each strain, the tests at one rate give the stress at the temperatures that they
-really had. Each curve is moved along that trend, so it keeps its own features and scatter.
+A curve is made isothermal through a law: a closed form, or the prior of all the curves.
 """
 
 from dataclasses import replace
@@ -12,8 +10,8 @@ import numpy as np
 
 from flowstress.plugin import Law
 from flowstress.plugin.heating import Heating
-from flowstress.training.curves.corrections.trend import TemperatureTrend, temperature_at
 from flowstress.training.curves.curve import BAR_RATE, LATEST_SETTLED, Curve, grouped
+from flowstress.training.models.prior.cooling import isothermal_stresses
 
 # An unsettled bar reads too low, so its work counts at least this share of the settled stress.
 _LEAST_UNSETTLED = 0.8
@@ -51,7 +49,7 @@ def made_isothermal(curve: Curve, law: Law, settled: float) -> Curve:
 
     A bar curve follows the law before the strain `settled`.
     """
-    temperatures = curve.temperature, temperature_at(curve, curve.strain)
+    temperatures = curve.temperature, curve.temperature_at(curve.strain)
     cold, hot = (law.evaluate(curve.strain, curve.rate, at).stress for at in temperatures)
     strain = np.maximum(curve.strain, settled if curve.rate >= BAR_RATE else 0.0)
     ratio = np.interp(strain, curve.strain, curve.stress / hot)
@@ -101,18 +99,12 @@ def has_credible_temperature(curve: Curve) -> bool:
     return bool(lowest < offsets.min() and offsets.max() < _CREDIBLE_OFFSETS[1] and fall < _NOISE)
 
 
-def correct_heating(curves: list[Curve], source: str) -> list[Curve]:
-    """Corrects each curve whose temperature is known, if some rate was tested at two or more."""
-    curves, borrowed = with_borrowed_temperatures(curves)
-    usable = [has_credible_temperature(curve) for curve in curves]
-    pairs = list(zip(curves, usable, strict=True))
-    trend = TemperatureTrend([c if ok else replace(c, actual_temperature=None) for c, ok in pairs])
+def correct_heating(curves: list[Curve], records: list[dict[str, str]]) -> list[Curve]:
+    """Corrects each curve that has an actual temperature. `records` say where each came from."""
     corrected = []
-    for index, (curve, known) in enumerate(pairs):
-        if trend and known and curve.actual_temperature is not None:
-            offsets = curve.actual_temperature - curve.temperature
-            record = {"source": source, "largest_K": round(float(max(offsets, key=abs)), 1)}
-            record |= {"borrowed_from": borrowed[index]} if index in borrowed else {}
-            curve = curve.corrected("heating", record, stress=trend.isothermal_stress(curve))
+    for curve, record, stress in zip(curves, records, isothermal_stresses(curves), strict=True):
+        if curve.actual_temperature is not None:
+            largest = round(float(max(curve.actual_temperature - curve.temperature, key=abs)), 1)
+            curve = curve.corrected("heating", {**record, "largest_K": largest}, stress=stress)
         corrected.append(curve)
     return corrected

@@ -20,7 +20,6 @@ from flowstress.plugin.tables.table import Header, with_unit_of_cells
 from flowstress.plugin.tables.vocabulary import QUANTITIES
 from flowstress.plugin.units import ZERO_CELSIUS, convert
 from flowstress.training.curves.layouts.block import TEXTS, Block, constant
-from flowstress.training.curves.readers.labels import read_label
 from flowstress.training.curves.readers.recording import FACTS, Reading
 
 LAYOUT_LIMIT = 20 * MEGABYTE
@@ -194,11 +193,7 @@ def _block_lines(block: Block, name: str) -> Iterator[str]:
     yield from _place_lines(block.sheet, name, block.start)
     if block.stop is not None:
         yield f"last_row = {block.stop}"
-    if (
-        (label := read_label(block.title)).values
-        or label.doubts
-        or "synthetic" in block.title.lower()
-    ):
+    if block.title:
         yield f"title = {_quoted(block.title)}"
     if block.aliases:
         yield f"aliases = {[position + 1 for position in block.aliases]}"

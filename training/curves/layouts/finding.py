@@ -51,6 +51,9 @@ def find_blocks(
         if temperature and "temperature" not in block and "thermocouple" not in block:
             block.constants["temperature"] = temperature
         _take_measures_from_title(block, options)
+        stress = block.columns["stress"][1].header if "stress" in block.columns else ""
+        if re.search("(?i)corrected|isothermal", stress):  # A layout file keeps the title.
+            block.title = f"{block.title} {stress}".strip()
     return blocks
 
 

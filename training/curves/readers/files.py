@@ -1,5 +1,6 @@
 """The recordings of a set of lab files, from their layout."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +20,14 @@ _EXPECTED = (
     "stress_MPa, curves side by side under their conditions, or a folder of machine exports"
 )
 _ANY_TABLE = "`flowstress read` drafts a layout file, with which any table can be read"
+# An "isothermal compression test" is a raw one, so that word counts only beside "stress".
+_NOT, _STRESS = r"(?<!not )(?<!un)(?<!non-)", r"[ _](?:true[ _]|flow[ _])?stress"
+_FREE_OF_HEAT = re.compile(
+    rf"{_NOT}(?:corrected[ _]for|free[ _]of)[\w ]{{0,30}}?(?:heating|temperature)"
+    rf"|(?:heating|temperature)[ _-]corrected|{_NOT}isothermal{_STRESS}",
+    re.IGNORECASE,
+)
+_CORRECTED = re.compile(rf"{_NOT}(?<!friction.)corrected{_STRESS}", re.IGNORECASE)
 
 
 @dataclass
@@ -32,8 +41,25 @@ class LabFiles:
     peaks_only: bool = False
     """Whether each test is only a peak stress, which its recording holds at all strains."""
 
-    synthetic: bool = False
-    """Whether a title says that the tests are not measurements."""
+    titles: set[str] = field(default_factory=set)
+    """The text above each table of curves."""
+
+    @property
+    def synthetic(self) -> bool:
+        return any("synthetic" in title.lower() for title in self.titles)
+
+    def free_of_heat(self, matters: bool) -> bool:
+        """Whether the files say so. If it `matters` and they leave it open, that is a question."""
+        free = {title for title in self.titles if _FREE_OF_HEAT.search(title)}
+        vague = [title for title in self.titles - free if _CORRECTED.search(title)]
+        if matters and (vague or (free and free != self.titles)):
+            raise FlowstressError(
+                f"{self.recordings[0].source}: '{(vague or sorted(free))[0][-80:]}' leaves it open "
+                "whether all the curves are corrected for heating: say "
+                f"{option('heating', 'none')} if they are, and otherwise "
+                + option("heating", "computed")
+            )
+        return bool(free) and free == self.titles
 
     @classmethod
     def read(cls, paths: list[Path], options: DataOptions) -> "LabFiles":
@@ -45,7 +71,7 @@ class LabFiles:
             unsaid = foreign and "garbled" not in str(question)
             raise FlowstressError(f"{question}. {_ANY_TABLE}{hint * unsaid}")
         files = cls([], survey.hashes, survey.layout_text(), survey.notes)
-        files.synthetic = any("synthetic" in block.title.lower() for block in survey.blocks)
+        files.titles = {block.title for block in survey.blocks if block.curve}
         listing = Listing()
         for block in survey.blocks:
             if not block.curve and "test_id" in block.columns:

@@ -2,6 +2,7 @@
 
 Its covariance is a sum of the ways in which real metals leave a simple law:
 
+    linear     the backbone's own constants are other than it found
     shift      the activation energy changes with temperature, as across a transus
     scale      the strength changes with temperature, alike at all rates
     master     σ is another function of the backbone's own prediction
@@ -14,14 +15,36 @@ predicts the training curves from one another: its marginal likelihood.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from flowstress.training.models.prior.settings import centres_and_spreads
 
-_ROUNDS, _DRAWS, _MEMBERS = 3, 192, 24
-_MOST_FOR_WEIGHING = 64
+_ROUNDS, _DRAWS, _MEMBERS = 4, 160, 24
+_MOST_FOR_WEIGHING = 48
+# The draws that must count, in shaping the next round and in the last.
+_LEAST_FOR_ROUND, _LEAST_FOR_MEMBERS = 24, 10
+
+
+class Setting(NamedTuple):
+    """The entries of a table in settings.toml, each with one value for each member."""
+
+    linear: np.ndarray
+    smooth: np.ndarray
+    """A factor on the next five: some metals follow the backbone in every respect."""
+    shift: np.ndarray
+    scale: np.ndarray
+    master: np.ndarray
+    rate: np.ndarray
+    both: np.ndarray
+    scatter: np.ndarray
+    temperature_range: np.ndarray
+    rate_range: np.ndarray
+    master_range: np.ndarray
+    both_temperature_range: np.ndarray
+    both_rate_range: np.ndarray
 
 
 class Places(NamedTuple):
@@ -33,9 +56,11 @@ class Places(NamedTuple):
     sensitivity: np.ndarray
     """The backbone's ∂ ln σ / ∂ ln ṗ, over its mean at the tests: what a shift is worth."""
     basis: np.ndarray
-    """Linear terms, whose coefficients have unit priors."""
+    """Linear terms, whose coefficients have like priors."""
+    noise: np.ndarray
+    """The variance of a test here, as a multiple of the usual scatter's."""
 
-    def take(self, rows: np.ndarray) -> "Places":
+    def take(self, rows: np.ndarray | slice) -> "Places":
         return Places(*(values[rows] for values in self))
 
 
@@ -46,7 +71,7 @@ class Discrepancy:
     """One row a place. The columns share the covariance, each at a scale of its own."""
     weights: np.ndarray
     members: np.ndarray
-    """One row a setting: the six sizes, then the three ranges."""
+    """One row a `Setting`. Those that are more probable stand several times."""
 
     @classmethod
     def fit(
@@ -55,7 +80,6 @@ class Discrepancy:
         """Draws from the posterior of this table of settings, by adaptive importance sampling."""
         generator = np.random.default_rng(0)
         some = generator.permutation(len(values))[:_MOST_FOR_WEIGHING]
-        moments = (values[some] * weights) @ values[some].T
         centre, log_spread = centres_and_spreads(table)
         mean, spread = np.zeros(len(centre)), np.ones(len(centre))
         for _ in range(_ROUNDS):
@@ -63,62 +87,97 @@ class Discrepancy:
             unit = np.vstack([unit, -unit])
             draws = mean + spread * unit
             settings = centre * np.exp(log_spread * draws)
-            evidence = _log_likelihood(settings, places.take(some), moments)
+            evidence = _log_likelihood(settings, places.take(some), values[some], weights)
             evidence += 0.5 * np.sum(unit**2 - draws**2, axis=1)
-            # Tempered, so that one lucky draw cannot narrow the next round to itself.
-            tempered = _normalised(0.5 * evidence)
+            tempered = _tempered(evidence, _LEAST_FOR_ROUND)
             variance = tempered @ (draws - tempered @ draws) ** 2
-            mean, spread = tempered @ draws, np.sqrt(0.8 * variance + 0.2 * spread**2)
+            mean, spread = tempered @ draws, np.sqrt(0.7 * variance + 0.3 * spread**2)
         quantiles = (np.arange(_MEMBERS) + 0.5) / _MEMBERS
-        chosen = np.searchsorted(np.cumsum(_normalised(evidence)), quantiles)
+        chosen = np.searchsorted(np.cumsum(_tempered(evidence, _LEAST_FOR_MEMBERS)), quantiles)
         return cls(places, values, weights, settings[chosen])
+
+    @property
+    def scatter(self) -> float:
+        """The standard deviation between specimens."""
+        return float(np.sqrt(np.mean(Setting(*self.members.T).scatter ** 2)))
+
+    @cached_property
+    def _distinct(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The different members, the share of each, and the inverse of its covariance."""
+        settings, counts = np.unique(self.members, axis=0, return_counts=True)
+        return settings, counts / counts.sum(), np.linalg.inv(_observed(settings, self.places))
+
+    def mean(self, at: Places) -> np.ndarray:
+        """One row a place."""
+        settings, shares, inverses = self._distinct
+        between = _covariance(settings, at, self.places)
+        return np.tensordot(shares, between @ (inverses @ self.values), 1)
 
     def predict(self, at: Places) -> tuple[np.ndarray, np.ndarray]:
         """The mean, and the variance of a new test about it; one row a place."""
-        first = second = np.zeros((len(at.log_rate), self.values.shape[1]))
-        for setting, count in zip(
-            *np.unique(self.members, axis=0, return_counts=True), strict=True
-        ):
-            inverse = np.linalg.inv(_observed_covariance(setting[None], self.places)[0])
-            between = _covariance(setting[None], at, self.places)[0]
-            gains = between @ inverse
-            mean = gains @ self.values
-            own = np.sum(at.basis**2, axis=1) + (setting[0] * at.sensitivity) ** 2
-            variance = own + np.sum(setting[1:6] ** 2) - np.sum(gains * between, axis=1)
-            misfit = np.sum(self.values * (inverse @ self.values), axis=0) + 1e-9
-            scales = misfit / (misfit @ self.weights)
-            share = count / len(self.members)
-            first = first + share * mean
-            second = second + share * (mean**2 + np.outer(variance, scales))
-        return first, np.maximum(second - first**2, 0.0)
+        settings, shares, inverses = self._distinct
+        between, size = (
+            _covariance(settings, at, self.places),
+            Setting(*settings.T[:, :, None] ** 2),
+        )
+        gains = between @ inverses
+        means = gains @ self.values
+        smooth = size.shift * at.sensitivity**2 + size.scale + size.master + size.rate + size.both
+        own = (
+            size.linear * np.sum(at.basis**2, axis=1)
+            + size.smooth * smooth
+            + size.scatter * at.noise
+        )
+        misfit = np.sum(self.values * (inverses @ self.values), axis=1) + 1e-9
+        scales = misfit / (misfit @ self.weights)[:, None]
+        variances = (own - np.sum(gains * between, axis=2))[:, :, None] * scales[:, None]
+        mean = np.tensordot(shares, means, 1)
+        return mean, np.tensordot(shares, (means - mean) ** 2 + variances.clip(min=0.0), 1)
 
 
-def _normalised(log_weights: np.ndarray) -> np.ndarray:
-    weights = np.exp(log_weights - log_weights.max())
-    return weights / weights.sum()
+def _tempered(log_weights: np.ndarray, least_count: float) -> np.ndarray:
+    """Weights, flattened until this many draws count: a lucky one must not stand for all."""
+    for power in 0.8 ** np.arange(60):
+        weights = np.exp(power * (log_weights - log_weights.max()))
+        weights /= weights.sum()
+        if 1.0 / np.sum(weights**2) >= least_count:
+            break
+    return weights
 
 
-def _log_likelihood(settings: np.ndarray, places: Places, moments: np.ndarray) -> np.ndarray:
-    covariance = _observed_covariance(settings, places)
-    misfit = np.einsum("dij,ij->d", np.linalg.inv(covariance), moments)
-    return -0.5 * (misfit + np.linalg.slogdet(covariance)[1])
+def _log_likelihood(
+    settings: np.ndarray, places: Places, values: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Of the columns of `values` together, as one weighted observation."""
+    observed, moments = _observed(settings, places), (values * weights) @ values.T
+    misfit = np.einsum("dij,ij->d", np.linalg.inv(observed), moments)
+    return -0.5 * (misfit + np.linalg.slogdet(observed)[1])
 
 
-def _observed_covariance(settings: np.ndarray, places: Places) -> np.ndarray:
-    scatter = settings[:, 5, None, None] ** 2 * np.eye(len(places.log_rate))
-    return _covariance(settings, places, places) + scatter
+def _observed(settings: np.ndarray, places: Places) -> np.ndarray:
+    scatter = Setting(*settings.T[:, :, None, None]).scatter
+    return _covariance(settings, places, places) + scatter**2 * np.diag(places.noise)
 
 
 def _covariance(settings: np.ndarray, first: Places, second: Places) -> np.ndarray:
-    """One matrix a setting. Matérn's 3/2 kernel carries a trend on, and then lets it go."""
-    shift, scale, master, rate, both = settings.T[:5, :, None, None] ** 2
-    kernels = []
-    for a, b, length in zip(first[:3], second[:3], settings.T[6:, :, None, None], strict=True):
-        distance = np.sqrt(3.0) * np.abs(np.subtract.outer(a, b)) / length
-        kernels.append((1.0 + distance) * np.exp(-distance))
-    in_temperature, in_rate, in_backbone = kernels
-    with_temperature = (
-        shift * np.outer(first.sensitivity, second.sensitivity) + scale + both * in_rate
+    """One matrix a setting. Matérn's kernels carry a trend on, and then let it go."""
+    setting = Setting(*settings.T[:, :, None, None])
+
+    def matern(coordinate: int, length: np.ndarray, smooth: bool = True) -> np.ndarray:
+        """Of order 5/2, or else 3/2. On a grid, few of the distances differ."""
+        apart = np.abs(np.subtract.outer(first[coordinate], second[coordinate]))
+        distances, where = np.unique(apart, return_inverse=True)
+        x = np.sqrt(5.0 if smooth else 3.0) * distances / length[:, 0]
+        return ((1.0 + x + smooth * x**2 / 3.0) * np.exp(-x))[:, where]
+
+    of_temperature = setting.shift**2 * np.outer(first.sensitivity, second.sensitivity)
+    of_both = matern(0, setting.both_temperature_range, False) * matern(
+        1, setting.both_rate_range, False
     )
-    smooth = with_temperature * in_temperature + master * in_backbone + rate * in_rate
-    return first.basis @ second.basis.T + smooth
+    smooth = (
+        (of_temperature + setting.scale**2) * matern(0, setting.temperature_range)
+        + setting.master**2 * matern(2, setting.master_range)
+        + setting.rate**2 * matern(1, setting.rate_range)
+        + setting.both**2 * of_both
+    )
+    return setting.linear**2 * (first.basis @ second.basis.T) + setting.smooth**2 * smooth

@@ -1,7 +1,9 @@
 """The prior over the model's domain: backbone plus discrepancy, on a grid."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import scipy
@@ -10,11 +12,10 @@ from flowstress.plugin import Box, Law
 from flowstress.training.curves.curve import Curve, tested_box
 from flowstress.training.models.conditions import ConditionTable, likeness
 from flowstress.training.models.domain import domain_of, from_unit_cube, to_unit_cube
-from flowstress.training.models.prior.backbone import law_backbone, physical_backbone
-from flowstress.training.models.prior.discrepancy import Discrepancy, Places
+from flowstress.training.models.prior.belief import Belief
 from flowstress.training.models.prior.settings import SETTINGS
 
-_GRID = 41
+_GRID = 25
 _SURFACE = SETTINGS["surface"]
 
 
@@ -26,70 +27,67 @@ class Prior:
     mean: np.ndarray
     deviation: np.ndarray
     """The standard deviation of ln σ in a new test."""
+    scatter: float
+    """That of the level of ln σ between specimens at one condition."""
 
     def log_stress(
         self, strain: np.ndarray, rate: np.ndarray, temperature: np.ndarray
     ) -> np.ndarray:
-        return self._interpolate(self.mean, strain, rate, temperature)
+        return self._mean_spline(self._places(strain, rate, temperature))
 
     def deviation_at(
         self, strain: np.ndarray, rate: np.ndarray, temperature: np.ndarray
     ) -> np.ndarray:
-        return self._interpolate(self.deviation, strain, rate, temperature)
+        indices = self._places(strain, rate, temperature) * (np.array(self.deviation.shape) - 1.0)
+        return scipy.ndimage.map_coordinates(self.deviation, indices.T, order=1, mode="nearest")
 
-    def _interpolate(self, grid: np.ndarray, *conditions: np.ndarray) -> np.ndarray:
-        indices = to_unit_cube(self.domain, *conditions) * (np.array(grid.shape) - 1.0)
-        return scipy.ndimage.map_coordinates(grid, indices.T, order=1, mode="nearest")
+    def without_scatter(self, curve: Curve) -> Curve:
+        """The curve less its specimen's own deviation. What is too sharp for the prior stays."""
+        at = np.broadcast_arrays(curve.strain, curve.rate, curve.temperature)
+        deviation = np.log(curve.stress) - self.log_stress(*at)
+        return replace(
+            curve, stress=curve.stress * np.exp(-_smoothed(deviation, self._places(*at)[:, 0]))
+        )
+
+    def to_document(self) -> dict[str, Any]:
+        return {"kind": "prior", "specimen_scatter": self.scatter}
+
+    def _places(self, *conditions: np.ndarray) -> np.ndarray:
+        return to_unit_cube(self.domain, *conditions).clip(0.0, 1.0)
+
+    @cached_property
+    def _mean_spline(self) -> Callable[[np.ndarray], np.ndarray]:
+        """Cubic, so that the slopes have no steps."""
+        values, knots = self.mean, []
+        for axis, count in enumerate(self.mean.shape):
+            spline = scipy.interpolate.make_interp_spline(
+                np.linspace(0, 1, count), values, axis=axis
+            )
+            values, knots = np.moveaxis(spline.c, 0, axis), [*knots, spline.t]
+        return scipy.interpolate.NdBSpline(tuple(knots), values, 3)
 
 
 def fit_prior(curves: Sequence[Curve], law: Law | None = None, domain: Box | None = None) -> Prior:
-    """`law` replaces the usual backbone. A curve is split into its level and its shape."""
+    """`law` replaces the usual backbone."""
     table, tested = ConditionTable.of(curves), tested_box(curves)
     domain = domain or domain_of((law.tested_box if law else None) or tested)
-    backbone = physical_backbone(table) if law is None else law_backbone(table, law)
-    count = len(table.rate)
-
+    belief = Belief.fit(table, law)
     fractions = np.stack(np.meshgrid(0.0, *[np.linspace(0, 1, _GRID)] * 2, indexing="ij"), -1)
-    _, grid_rate, grid_temperature = from_unit_cube(domain, fractions.reshape(-1, 3))
-    rate, temperature = (
-        np.append(table.rate, grid_rate),
-        np.append(table.temperature, grid_temperature),
-    )
-    simple, jacobian = backbone(rate, temperature), backbone.jacobian(rate, temperature)
-    sensitivity = backbone.sensitivity(rate, temperature)
-    coordinates = (
-        backbone.coldness(temperature),
-        np.log(rate),
-        simple,
-        sensitivity / sensitivity[:count].mean(),
-    )
+    _, rate, temperature = from_unit_cube(domain, fractions.reshape(-1, 3))
+    mean, variance = belief.predict(rate, temperature)
 
-    def explain(
-        values: np.ndarray, weights: np.ndarray, basis: np.ndarray, settings: str
-    ) -> tuple[np.ndarray, np.ndarray]:
-        places, rows = Places(*coordinates, basis), np.arange(len(rate))
-        fitted = Discrepancy.fit(places.take(rows[:count]), values, weights, settings)
-        return fitted.predict(places.take(rows[count:]))
-
-    centre = (simple - jacobian @ backbone.parameters)[:, None]
-    level = table.level[:, None]
-    levels, level_variance = explain(level - centre[:count], np.ones(1), jacobian, "level")
-    basis = np.column_stack([np.ones_like(simple), 0.1 * (simple - simple[:count].mean())])
-    shapes, shape_variance = explain(table.log_stress - level, table.weights, basis, "shape")
-
-    mean = _smoothed((centre[count:] + levels + shapes).T).reshape(-1, _GRID, _GRID)
-    alike = likeness((centre[count:] + levels)[:, 0], table.level)
+    alike = likeness(mean @ table.weights, table.level)
     unmeasured = alike @ table.unmeasured / alike.sum(axis=1, keepdims=True)
-    variance = level_variance + shape_variance + table.repeat_variance
-    variance = (variance + (_SURFACE["unmeasured_slope"] * unmeasured) ** 2).T.reshape(mean.shape)
+    variance += table.repeat_variance + (_SURFACE["unmeasured_slope"] * unmeasured) ** 2
+    mean = _smoothed(mean.T, np.linspace(0.0, 1.0, mean.shape[1])).reshape(-1, _GRID, _GRID)
     box = to_unit_cube(domain, *np.array([tested.strain, tested.rate, tested.temperature]))
-    mean = _ordered_outwards(mean, simple[count:].reshape(1, _GRID, _GRID), box * (_GRID - 1))
-    return Prior(domain, mean, np.sqrt(variance))
+    simple = belief.frame.backbone(rate, temperature).reshape(1, _GRID, _GRID)
+    mean = _ordered_outwards(mean, simple, box * (_GRID - 1))
+    return Prior(domain, mean, np.sqrt(variance).T.reshape(mean.shape), belief.level.scatter)
 
 
-def _smoothed(values: np.ndarray) -> np.ndarray:
-    """Least-squares cubic splines along the first dimension."""
-    places = np.linspace(0.0, 1.0, len(values))
+def _smoothed(values: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Least-squares cubic splines along the first dimension, which lies at these places."""
     knots = np.pad(np.linspace(0.0, 1.0, _SURFACE["strain_intervals"] + 1), 3, mode="edge")
     basis = scipy.interpolate.BSpline.design_matrix(places, knots, 3).toarray()
     return basis @ (np.linalg.pinv(basis) @ values)
