@@ -1,8 +1,9 @@
 """The edge suite: hold out each edge of each grid, fit the rest, and score the saved law.
 
-    python benchmarks/edge_suite.py [--model arrhenius] [--recipe paper] [--seed 1] [--others]
+    python benchmarks/edge_suite.py [--model arrhenius] [--recipe paper] [--wide | --others]
 
 Curves are sampled at strains 0.05 to 0.60 as the files give them, and repeats are averaged.
+`--wide` adds nine more grids, of which some cover fewer strains.
 `--others` scores the titanium grids of ti-hot-strength.csv instead, which have one strain each.
 """
 
@@ -29,12 +30,14 @@ SUITE = {
     "steel-bst.csv": "total",
     "ti64-digitised.csv": "total",
 }
+MORE = "al-6082 al-6063 al-2024 al-2219 mg-aq80 steel-unnamed steel-crno ni-in718 ti64-table"
 
 
-def suite() -> dict[str, list[Curve]]:
+def suite(wide: bool = False) -> dict[str, list[Curve]]:
+    files = SUITE | {f"{name}.csv": "total" for name in MORE.split() if wide}
     return {
         name: load_curves(SHARED / "data/hot" / name, {}, DataOptions(strain=strain)).curves
-        for name, strain in SUITE.items()
+        for name, strain in files.items()
     }
 
 
@@ -59,17 +62,23 @@ def others() -> dict[str, list[Curve]]:
     return {name: curves for name, curves in alloys.items() if is_grid(curves)}
 
 
-def score(law: Law, held_out: list[Curve]) -> tuple[float, float]:
-    """The mean absolute relative error, and the share of points inside the band."""
+def measurements(held_out: list[Curve]) -> tuple[list[np.ndarray], np.ndarray]:
+    """The strains, rates and temperatures at which a test shows the stress; and that stress."""
     repeats = collections.defaultdict(list)
     for curve in held_out:
         strain, stress = np.abs(curve.test.strain), np.abs(curve.test.stress)
         order = np.argsort(strain, kind="stable")
         repeats[curve.rate, curve.temperature].append(
-            np.interp(STRAINS, strain[order], stress[order])
+            np.interp(STRAINS, strain[order], stress[order], left=np.nan, right=np.nan)
         )
     measured = np.array([np.mean(samples, axis=0) for samples in repeats.values()])
-    at = STRAINS, *np.array(list(repeats)).T[:, :, None]
+    at = np.broadcast_arrays(STRAINS, *np.array(list(repeats)).T[:, :, None])
+    return [values[~np.isnan(measured)] for values in at], measured[~np.isnan(measured)]
+
+
+def score(law: Law, held_out: list[Curve]) -> tuple[float, float]:
+    """The mean absolute relative error, and the share of points inside the band."""
+    at, measured = measurements(held_out)
     low, high = law.band(*at)
     error = np.abs(law.evaluate(*at).stress / measured - 1.0).mean()
     return error, np.mean((low <= measured) & (measured <= high))
@@ -81,13 +90,14 @@ def main() -> None:
     parser.add_argument("--recipe", default="default")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--others", action="store_true")
+    parser.add_argument("--wide", action="store_true")
     arguments = parser.parse_args()
     options = {name: getattr(arguments, name) for name in ("model", "recipe", "seed")}
     scores = []
     print(f"| Data | {' | '.join(EDGES)} | In the band |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "law.json"
-        for name, curves in (others() if arguments.others else suite()).items():
+        for name, curves in (others() if arguments.others else suite(arguments.wide)).items():
             for edge in EDGES:
                 training, held_out = split_edge(curves, edge)
                 fit_curves(training, **options).law.save(path)

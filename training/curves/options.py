@@ -67,7 +67,7 @@ class DataOptions:
     """The shear friction factor. It overrides the files' factors and barrelling."""
     compliance_mm_per_kn: float | None = None
     heating: str = "auto"
-    """"auto" uses sound thermocouples, or else the material; or "thermocouple", "computed" or "none"."""
+    """"thermocouple", "computed" or "none"; "auto" takes the first that the data allow."""
     heat_fraction: float = USUAL_HEAT_FRACTION
     """The share of plastic work that becomes heat."""
     adiabatic_rate: float | None = None

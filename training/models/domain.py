@@ -13,10 +13,10 @@ _STRIDES = 1.2207440846057596 ** -np.arange(1.0, 4.0)
 def domain_of(tested: Box) -> Box:
     """The tested box from first yield, two decades wider in rate and a step in temperature.
 
-    The step is 40% of the tested span, within 4% to 12% of the absolute temperature.
+    The step is half of the tested span, within 4% to 12% of the absolute temperature.
     """
     cold, hot = tested.temperature
-    below, above = (np.clip(0.4 * (hot - cold), 0.04 * edge, 0.12 * edge) for edge in (cold, hot))
+    below, above = (np.clip(0.5 * (hot - cold), 0.04 * edge, 0.12 * edge) for edge in (cold, hot))
     return Box(
         (0.0, tested.strain[1]),
         (tested.rate[0] / RATE_FACTOR, tested.rate[1] * RATE_FACTOR),

@@ -22,10 +22,10 @@ import numpy as np
 
 from flowstress.training.models.prior.settings import centres_and_spreads
 
-_ROUNDS, _DRAWS, _MEMBERS = 4, 160, 24
-_MOST_FOR_WEIGHING = 48
+_ROUNDS, _DRAWS, _MEMBERS = 3, 192, 32
+_MOST_FOR_WEIGHING = 96
 # The draws that must count, in shaping the next round and in the last.
-_LEAST_FOR_ROUND, _LEAST_FOR_MEMBERS = 24, 10
+_LEAST_FOR_ROUND, _LEAST_FOR_MEMBERS = 60, 40
 
 
 class Setting(NamedTuple):

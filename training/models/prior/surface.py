@@ -58,7 +58,8 @@ class Prior:
     @cached_property
     def _mean_spline(self) -> Callable[[np.ndarray], np.ndarray]:
         """Cubic, so that the slopes have no steps."""
-        values, knots = self.mean, []
+        values = self.mean
+        knots: list[np.ndarray] = []
         for axis, count in enumerate(self.mean.shape):
             spline = scipy.interpolate.make_interp_spline(
                 np.linspace(0, 1, count), values, axis=axis
