@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from flowstress.fem_examples.common.band import Band
 from flowstress.fem_examples.common.folder import REPORT, claim_folder
 from flowstress.fem_examples.common.inputs import fingerprint, input_files, input_rows
 from flowstress.fem_examples.common.loop import Observer, Progress, Results, on_first_rank
@@ -28,11 +29,16 @@ def build_case(tables: Mapping[str, Any]) -> Case:
     return _read(Setting(_as_in_a_file(tables), Path("case")))
 
 
-def run(case: Case, observers: Sequence[Observer] = (), comm: Any = None) -> Results:
+def run(
+    case: Case, observers: Sequence[Observer] = (), comm: Any = None, *, band: bool = False
+) -> Results:
     """Run a case in memory: on this process alone, unless an MPI communicator is given.
 
-    A run that cannot finish returns its steps so far, with `finished` false.
+    A run that cannot finish returns its steps so far, with `finished` false. `band` runs the case
+    twice more, unobserved, and adds the range of the results within the law's band.
     """
+    if band:
+        observers = [_band(case, (), comm), *observers]
     _require_dolfinx()
     from mpi4py import MPI
 
@@ -53,12 +59,14 @@ def simulate(
     resume: bool = True,
     progress: bool = False,
     force: bool = False,
+    band: bool = False,
 ) -> Results:
     """Run a case, and write summary.json, history.csv, fields.pvd and report.html.
 
     A run that cannot finish keeps its steps and returns with `finished` false. An interrupted
     run of the same case in the same folder is resumed, unless `resume` is false. Files that are not
-    flowstress's own are replaced only with `force`. The call is collective under MPI.
+    flowstress's own are replaced only with `force`. `band` is as for `run`. The call is collective
+    under MPI.
     """
     root = Setting.read(Path(case))
     checked = _read(root)
@@ -68,9 +76,14 @@ def simulate(
     from flowstress.fem_examples.common.output import Output
 
     world, folder = MPI.COMM_WORLD, Path(folder)
+    shown = progress and world.rank == 0
+    try:
+        bands = [_band(checked, [Progress()] if shown else [], world)] if band else []
+    except FlowstressError as error:
+        raise root["material"]["law"].error(str(error)) from error
     outputs = on_first_rank(world, lambda: claim_folder(folder, input_files(root), force))
     files = Output(folder, outputs, fingerprint(root, checked.law, checked.workpiece), resume)
-    observers = [files, Progress()] if progress and world.rank == 0 else [files]
+    observers = [*bands, files, *([Progress()] if shown else [])]
     results = dataclasses.replace(run(checked, observers, world), folder=folder)
 
     def write_report() -> None:
@@ -81,6 +94,10 @@ def simulate(
 
     on_first_rank(world, write_report)
     return results
+
+
+def _band(case: Case, observers: Sequence[Observer], comm: Any) -> Band:
+    return Band(case.law, lambda law: run(dataclasses.replace(case, law=law), observers, comm))
 
 
 def _read(root: Setting) -> Case:

@@ -21,6 +21,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--restart", action="store_true", help="start afresh instead of resuming an interrupted run"
     )
+    parser.add_argument(
+        "--band",
+        action="store_true",
+        help="also give the load and temperatures at the edges of the law's 90%% band",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -32,12 +37,14 @@ def run(arguments: argparse.Namespace) -> int:
             resume=not arguments.restart,
             progress=True,
             force=arguments.force,
+            band=arguments.band,
         )
     except (FlowstressError, OSError):
         # Every rank has the same error. The others wait for the first as MPI shuts down.
         if rank == 0:
             raise
         return 1
+    failure = results.summary["message"] or results.summary.get("band", {}).get("message")
     if rank == 0:
         if (resumed := results.summary["resumed_at_s"]) is not None:
             print(f"Resumed an interrupted run from {resumed:.4g} s.")
@@ -46,9 +53,9 @@ def run(arguments: argparse.Namespace) -> int:
         )
         print(report.headline(results.summary))
         print(f"Report: {results.folder / REPORT}")
-        if not results.finished:
-            print(f"flowstress: error: {results.summary['message']}", file=sys.stderr)
-    return 0 if results.finished else 1
+        if failure:
+            print(f"flowstress: error: {failure}", file=sys.stderr)
+    return 1 if failure else 0
 
 
 def _start_mpi() -> int:

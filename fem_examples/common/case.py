@@ -5,11 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flowstress.plugin import FlowstressError, Law, load_properties
+from flowstress.plugin.advice import option
 from flowstress.plugin.johnson_cook import read_johnson_cook
 from flowstress.plugin.law import built_in_names
 from flowstress.plugin.properties import PROPERTY_UNITS, preset_names, read_properties
 from flowstress.plugin.settings import Setting
 from flowstress.plugin.units import ZERO_CELSIUS
+
+# A law blends its tests, so a fast test's heat reaches about half a decade below its rate.
+_NEAR_RATE = 3.0
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,25 @@ def read_law(table: Setting, *needed: str) -> Law:
     except FlowstressError as error:
         raise table.error(str(error)) from error
     return law
+
+
+def check_heat_counts_once(law: Law, rate: float, heat: Setting) -> None:
+    """For a run that makes heat, and whose fastest strain rate is about `rate` (1/s)."""
+    provenance = law.document["provenance"]
+    held = provenance.get("held_heat") if isinstance(provenance, dict) else None
+    if held is None:
+        return
+    start = held.get("from_rate") if isinstance(held, dict) else None
+    if not isinstance(start, int | float):
+        raise heat.error(f"the law '{law.name}' has a provenance.held_heat with no from_rate")
+    if _NEAR_RATE * rate >= start:
+        raise heat.error(
+            f"the curves of the law '{law.name}' held their own heat from {start:g} /s up, and "
+            f"this run, at up to {rate:.3g} /s, would add it again and give too low a load; fit "
+            f"the law again with {option('material', 'NAME')}, which takes that heat out, or with "
+            f"{option('heating', 'none')} if the curves were isothermal or already corrected, or "
+            'set heat.mode = "isothermal"'
+        )
 
 
 def melting_point(law: Law) -> float:

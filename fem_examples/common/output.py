@@ -52,7 +52,10 @@ class Output(Observer):
 
     def finish(self, process: Process, results: Results) -> None:
         def write() -> None:
+            # Another observer may have added columns.
+            rows = zip(*results.history.values(), strict=True)
             summary = json.dumps(results.summary, indent=2) + "\n"
+            self.write_history([dict(zip(results.history, row, strict=True)) for row in rows])
             self._outputs.write({self.folder / SUMMARY: summary})
             self._outputs.remove([self._checkpoint])
 

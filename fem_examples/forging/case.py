@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from flowstress.fem_examples.common import shapes
 from flowstress.fem_examples.common.case import (
+    check_heat_counts_once,
     check_solid,
     read_fraction,
     read_law,
@@ -133,6 +134,9 @@ def read_case(root: Setting) -> UpsettingCase:
     if not 1e-4 <= step.number() <= 0.1:
         raise step.error("must be a true strain between 0.0001 and 0.1")
     stages = read_stages(root["press"], workpiece.shape.height(workpiece.positions))
+    if heat.mode != "isothermal" and heat.fraction > 0.0:
+        rates = (stage.strain_rate(time) for stage in stages for time in (stage.start, stage.end))
+        check_heat_counts_once(law, max(rates), root["heat"]["mode"])
     return UpsettingCase(
         law,
         workpiece,

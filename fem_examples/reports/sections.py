@@ -38,6 +38,40 @@ def coverage_sentence(summary: dict[str, Any]) -> str:
     return f"{shares['any']:.1%} of the plastic work was done outside the tested box{detail}."
 
 
+def band_sentence(summary: dict[str, Any], figures: dict[str, tuple[str, str]]) -> str:
+    """A line of its own, or nothing. `figures` has the label and the unit of each summary key."""
+    if (band := summary.get("band")) is None:
+        return ""
+    if band["message"]:
+        return f"{band['message'][0].upper()}{band['message'][1:]}.\n"
+    spans = []
+    for key, (label, unit) in figures.items():
+        low, high = (significant(x - ZERO_CELSIUS * (unit == "°C"), 4) for x in band[key])
+        spans.append(f"{label} {low} {unit}" if low == high else f"{label} {low} to {high} {unit}")
+    return f"Within the law's {band['level']:.0%} band: {', '.join(spans)}.\n"
+
+
+def significant(value: float, digits: int) -> str:
+    """Significant figures, without the exponent that a large press would otherwise get."""
+    return np.format_float_positional(value, digits, fractional=False, trim="-")
+
+
+def draw_history(axis: Axes, along: np.ndarray, results: Results, key: str, **style: Any) -> None:
+    """A column of the history, with temperatures in °C, and its band shaded if it has one."""
+    history, offset = results.history, ZERO_CELSIUS * key.endswith("_K")
+    (line,) = axis.plot(along, history[key] - offset, **style)
+    if f"{key}_low" in history:
+        low, high = (history[f"{key}_{edge}"] - offset for edge in ("low", "high"))
+        axis.fill_between(along, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
+
+
+def band_caption(results: Results) -> str:
+    band = results.summary.get("band")
+    return (
+        f" Shading is the law's {band['level']:.0%} band." if band and not band["message"] else ""
+    )
+
+
 def add_fields(page: Page, results: Results, names: tuple[str, ...] = tuple(_FIELDS)) -> None:
     """The deformed section at the last step, once for each of these fields that the run has."""
     page.heading("Deformed section")

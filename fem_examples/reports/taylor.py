@@ -6,14 +6,26 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from flowstress.fem_examples.common.loop import Results
-from flowstress.fem_examples.reports.sections import add_fields, coverage_sentence
-from flowstress.plugin.page import Page, new_figure
+from flowstress.fem_examples.reports.sections import (
+    add_fields,
+    band_caption,
+    band_sentence,
+    coverage_sentence,
+    draw_history,
+)
+from flowstress.plugin.page import Page, new_figure, new_panels
 from flowstress.plugin.units import ZERO_CELSIUS
 
 _DIMENSIONS = {
     "length_mm": "Length",
     "foot_radius_mm": "Foot radius",
     "undeformed_length_mm": "Undeformed length",
+}
+_BANDED = {
+    "length_mm": ("length", "mm"),
+    "foot_radius_mm": ("foot radius", "mm"),
+    "peak_wall_force_kN": ("peak wall force", "kN"),
+    "max_temperature_K": ("hottest element", "°C"),
 }
 _ENERGIES = {
     "kinetic_energy_J": "Kinetic",
@@ -33,7 +45,8 @@ def headline(summary: dict[str, Any]) -> str:
     )
     return (
         f"At {1e6 * summary['time_s']:.4g} µs: {sizes}. Total energy is kept within "
-        f"{abs(summary['energy_error']):.2%}.\n{coverage_sentence(summary)}"
+        f"{abs(summary['energy_error']):.2%}.\n"
+        f"{band_sentence(summary, _BANDED)}{coverage_sentence(summary)}"
     )
 
 
@@ -51,7 +64,8 @@ def build(results: Results) -> Page:
     page.figure(_profile(results), "The bar at the last step, with its impact face on the left.")
     page.table(*_dimensions(summary))
     page.heading("Through time")
-    page.figure(_histories(results), "The wall force is the mean between rows of history.csv.")
+    caption = "The wall force is the mean between rows of history.csv." + band_caption(results)
+    page.figure(_histories(results), caption)
     add_fields(page, results, ("plastic_strain", "temperature_K", "von_mises_MPa"))
     page.heading("Results and checks")
     page.table(_figures(summary))
@@ -98,14 +112,16 @@ def _dimensions(summary: dict[str, Any]) -> tuple[list[list[Any]], list[str]]:
 
 def _histories(results: Results) -> Figure:
     history = results.history
-    figure, (force, size, energy) = new_figure(1, 3, (3.7, 3.3))
+    figure, (force, size, temperature, energy) = new_panels(4, 2, (5.0, 3.3))
     time = 1e6 * history["time_s"]
-    force.plot(time, history["wall_force_kN"], drawstyle="steps-pre")
+    draw_history(force, time, results, "wall_force_kN", drawstyle="steps-pre")
     force.set(xlabel="Time (µs)", ylabel="Wall force (kN)")
     for key in ("length_mm", "foot_radius_mm"):
-        size.plot(time, history[key], label=_DIMENSIONS[key])
+        draw_history(size, time, results, key, label=_DIMENSIONS[key])
     size.set(xlabel="Time (µs)", ylabel="Size (mm)", ylim=(0, None))
     size.legend()
+    draw_history(temperature, time, results, "max_temperature_K", color="tab:red")
+    temperature.set(xlabel="Time (µs)", ylabel="Hottest element (°C)")
     energy.plot(time, history["total_energy_J"], "k--", label="Total")
     for key, label in _ENERGIES.items():
         if history[key].any():

@@ -2,15 +2,27 @@
 
 from typing import Any
 
-import numpy as np
 from matplotlib.figure import Figure
 
 from flowstress.fem_examples.common.loop import Results
 from flowstress.fem_examples.forging.case import KILONEWTONS_PER_TONNE, MOST_WORK_ERROR
-from flowstress.fem_examples.reports.sections import add_fields, coverage_sentence
+from flowstress.fem_examples.reports.sections import (
+    add_fields,
+    band_caption,
+    band_sentence,
+    coverage_sentence,
+    draw_history,
+    significant,
+)
 from flowstress.plugin.page import Page, new_figure
 from flowstress.plugin.units import ZERO_CELSIUS
 
+_BANDED = {
+    "peak_force_kN": ("peak load", "kN"),
+    "peak_force_tonnes": ("or", "tonnes"),
+    "max_temperature_K": ("hottest point at the end", "°C"),
+    "min_temperature_K": ("coldest", "°C"),
+}
 _ENERGIES = {
     "press_work_J": "Press work",
     "plastic_work_J": "Plastic work",
@@ -23,11 +35,11 @@ _ENERGIES = {
 
 def headline(summary: dict[str, Any]) -> str:
     text = (
-        f"Peak load {_figure(summary['peak_force_kN'], 5)} kN "
-        f"({_figure(summary['peak_force_tonnes'], 4)} tonnes), at "
+        f"Peak load {significant(summary['peak_force_kN'], 5)} kN "
+        f"({significant(summary['peak_force_tonnes'], 4)} tonnes), at "
         f"{summary['reduction_at_peak']:.1%} reduction. Deepest reduction "
         f"{summary['max_reduction']:.1%}, mid-height radius {summary['mid_radius_mm']:.5g} mm.\n"
-        f"{coverage_sentence(summary)}"
+        f"{band_sentence(summary, _BANDED)}{coverage_sentence(summary)}"
     )
     # A run on a default mesh stops at this error, and says so itself.
     if abs(error := summary["work_balance_error"]) > MOST_WORK_ERROR and not summary["message"]:
@@ -38,18 +50,14 @@ def headline(summary: dict[str, Any]) -> str:
     return text
 
 
-def _figure(value: float, digits: int) -> str:
-    """Significant figures, without the exponent that a large press would otherwise get."""
-    return np.format_float_positional(value, digits, fractional=False, trim="-")
-
-
 def build(results: Results) -> Page:
     summary = results.summary
     page = Page(f"Upsetting with the law {summary['law']}")
     if not results.finished:
         page.warning(f"The run {summary['message']}.")
     page.paragraph(headline(summary))
-    page.figure(_histories(results), "Load, temperatures and energies of the whole billet.")
+    caption = "Load, temperatures and energies of the whole billet." + band_caption(results)
+    page.figure(_histories(results), caption)
     add_fields(page, results)
     page.heading("Results and checks")
     page.table(_figures(summary))
@@ -59,13 +67,13 @@ def build(results: Results) -> Page:
 def _histories(results: Results) -> Figure:
     history = results.history
     figure, (load, temperature, energy) = new_figure(1, 3, (3.7, 3.3))
-    load.plot(history["stroke_mm"], history["force_kN"])
+    draw_history(load, history["stroke_mm"], results, "force_kN")
     load.set(xlabel="Stroke (mm)", ylabel="Load (kN)", ylim=(0, None))
     tonnes = (lambda kN: kN / KILONEWTONS_PER_TONNE, lambda t: t * KILONEWTONS_PER_TONNE)
     load.secondary_yaxis("right", functions=tonnes).set_ylabel("Load (tonnes)")
     for key, label, colour in (("max", "Hottest", "tab:red"), ("min", "Coldest", "tab:blue")):
-        celsius = history[f"{key}_temperature_K"] - ZERO_CELSIUS
-        temperature.plot(history["time_s"], celsius, label=label, color=colour)
+        column = f"{key}_temperature_K"
+        draw_history(temperature, history["time_s"], results, column, label=label, color=colour)
     temperature.set(xlabel="Time (s)", ylabel="Temperature (°C)")
     temperature.legend()
     for key, label in _ENERGIES.items():

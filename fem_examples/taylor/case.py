@@ -6,6 +6,7 @@ from typing import Any
 
 from flowstress.fem_examples.common import shapes
 from flowstress.fem_examples.common.case import (
+    check_heat_counts_once,
     read_fraction,
     read_law,
     read_mesh_choice,
@@ -76,6 +77,9 @@ def read_case(root: Setting) -> TaylorCase:
             f"must be under {5e-4 * sound:.4g} m/s, half the speed of sound in the bar; "
             "a faster impact needs an equation of state"
         )
+    if mode == "adiabatic" and fraction > 0.0:
+        # The flow gathers in the foot, which is about a radius long.
+        check_heat_counts_once(law, speed / min(radius, length), heat["mode"])
     # The flow stress stops the bar, unless it is so soft that all of it reaches the wall.
     stress = law.evaluate(_TYPICAL_STRAIN, speed / length, temperature).stress
     stopping = min(0.5 * density * length * speed / stress, 2.0 * length / speed)
