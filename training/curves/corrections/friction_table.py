@@ -16,7 +16,7 @@ _AXES = 4
 
 
 class Unevenness(NamedTuple):
-    """The columns, which are 0 without friction. Means over the specimen are weighted by its plastic power."""
+    """The columns, which are 0 without friction. Means are weighted by the plastic power."""
 
     pressure: np.ndarray
     """The force over the mean area, over σ at the nominal rate, less 1."""
