@@ -9,6 +9,7 @@ from collections.abc import Sequence
 COMMANDS = {
     "read": "show what is understood of lab files, and write their layout",
     "fit": "fit a law to test curves",
+    "calibrate": "fit a law through simulations of its compression tests",
     "predict": "evaluate a law at the points of a table",
     "study": "compare models on held-out temperatures and rates",
     "map": "draw a law's processing map",

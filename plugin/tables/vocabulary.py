@@ -78,6 +78,8 @@ QUANTITIES = {
     "radius": (LENGTH, "radius"),
     "final_height": (LENGTH, "finalheight finallength hf lf h1"),
     "barrel_diameter": (LENGTH, "barreldiameter maxdiameter maximumdiameter dmax"),
+    "bore": (LENGTH, "bore borediameter initialbore innerdiameter initialinnerdiameter"),
+    "final_bore": (LENGTH, "finalbore finalborediameter finalinnerdiameter"),
     "friction": (RATIO, "frictionfactor"),
 }
 

@@ -13,6 +13,8 @@ FACTS = (
     "diameter",
     "final_height",
     "barrel_diameter",
+    "bore",
+    "final_bore",
     "friction",
 )
 

@@ -1,0 +1,214 @@
+"""Lab files as experiments to simulate, each with what was measured in it."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from flowstress.plugin import FlowstressError, Property
+from flowstress.plugin.experiment import Experiment, Response
+from flowstress.training.calibration.rig import Rig
+from flowstress.training.calibration.sizes import (
+    Sizes,
+    as_plain_cylinder,
+    sizes_of,
+    unit_shown,
+    with_unit,
+)
+from flowstress.training.curves.curve import BAR_RATE, LATEST_SETTLED, Curve
+from flowstress.training.curves.layouts.block import Block
+from flowstress.training.curves.layouts.survey import Survey
+from flowstress.training.curves.loading import CurveSet, DataOptions, _given, curves_of
+from flowstress.training.curves.readers.blocks import numbers_of, texts_of
+from flowstress.training.curves.readers.files import LabFiles
+from flowstress.training.curves.readers.recording import Reading
+from flowstress.training.curves.specimens.conditions import same_rate
+from flowstress.training.curves.specimens.measures import specimen_of
+
+MOST_TESTS = 150
+# The ram keeps one rate over this strain, which is two of the solver's steps.
+_STAGE = 0.04
+# A clock is followed if its mean rate is within this ratio of the test's measured rate, and then
+# each stage's rate is kept within the second ratio, for a stalled clock gives no rate at all.
+_SAME_CLOCK, _WIDEST_SWING = 2.0, 20.0
+# Before this plastic strain, a record shows the seating of the specimen as much as its flow.
+_SEATED = 0.004
+
+
+@dataclass(frozen=True)
+class Measurement:
+    label: str
+    experiment: Experiment
+    sizes: Sizes
+    friction: float | None
+    """The factor that the user or the files give."""
+    curve: Curve | None
+    """As recorded, less the machine's give. A ring may have been measured only afterwards."""
+    young: float
+
+    @property
+    def stress(self) -> np.ndarray:
+        assert self.curve is not None
+        return self.curve.history.stress if self.curve.history else self.curve.stress
+
+    @property
+    def strain(self) -> np.ndarray:
+        """That of the specimen's height, at each point of its curve."""
+        assert self.curve is not None
+        return self.curve.strain + self.stress / self.young
+
+    def compared(self, response: Response) -> np.ndarray:
+        """The points of the curve that show steady flow, and that the simulation reached."""
+        assert self.curve is not None
+        steady = self.curve.strain >= (LATEST_SETTLED if self.curve.rate >= BAR_RATE else _SEATED)
+        if self.curve.history:  # The simulation has no transient after a jump of rate.
+            jumps = self.curve.strain[1:][np.abs(np.diff(np.log(self.curve.history.rate))) > 0.01]
+            steady &= ~(np.abs(np.subtract.outer(self.curve.strain, jumps)) < _STAGE).any(axis=1)
+        reached = (self.strain >= response.strain[0]) & (self.strain <= response.strain[-1] + 1e-6)
+        return np.flatnonzero(steady & reached)
+
+
+def read_measurements(
+    paths: list[Path], properties: Mapping[str, Property], options: DataOptions, rig: Rig
+) -> tuple[CurveSet, list[Measurement]]:
+    """The curves with their friction and heat left in, and a measurement for each of them.
+
+    Ring tests without a record come last.
+    """
+    files, blocks = LabFiles.read(paths, options), Survey.of(paths, options).blocks
+    if files.peaks_only:
+        raise FlowstressError(f"{paths[0]}: a simulation needs whole curves, not peak stresses")
+    if len(files.recordings) > MOST_TESTS:
+        raise FlowstressError(
+            f"{paths[0]}: {len(files.recordings)} tests are more than the limit of {MOST_TESTS} "
+            "for a calibration; give fewer, or use `flowstress fit`"
+        )
+    unit, known, plain = unit_shown(files.recordings, blocks), {}, []
+    for recording in files.recordings:
+        recording = replace(recording, facts=with_unit(recording.facts, unit))
+        specimen = specimen_of(recording, options)
+        if specimen.in_tension:
+            raise FlowstressError(
+                f"{recording.source}: this is a tension test, and only compression is simulated; "
+                "use `flowstress fit`, for a tension test has no friction to take out"
+            )
+        sizes = sizes_of(recording.facts, options, recording.source)
+        # Recordings may share a source and a name, but then not their sizes too.
+        plain.append(as_plain_cylinder(recording, sizes))
+        known[recording.source, recording.test_id, *_solid(plain[-1].facts)] = sizes, specimen
+    raw = replace(options, heating="none", friction=None, barrel_diameter_mm=None)
+    data = curves_of(plain, properties, raw)
+    isothermal = options.heating == "none" or files.free_of_heat(options.heating == "auto")
+
+    def measurement(
+        label: str,
+        sizes: Sizes,
+        friction: float | None,
+        condition: list[float],
+        curve: Curve | None,
+    ) -> Measurement:
+        temperature, rate = condition
+        young = float(properties["young"](temperature))
+        adiabatic = rate >= (options.adiabatic_rate or math.inf)
+        mode = "isothermal" if isothermal else "adiabatic" if adiabatic else rig.surroundings.mode
+        experiment = Experiment(
+            sizes.height,
+            sizes.diameter,
+            sizes.bore,
+            temperature,
+            *_path(curve, rate, sizes.final_strain, young),
+            surroundings=replace(rig.surroundings, mode=mode, heat_fraction=options.heat_fraction),
+            divisions=rig.divisions,
+        )
+        return Measurement(label, experiment, sizes, friction, curve, young)
+
+    found = []
+    for curve in data.curves:
+        test = curve.test
+        sizes, specimen = known[
+            test.source, test.test_id, test.specimen.height, test.specimen.diameter
+        ]
+        found.append(
+            measurement(test.label, sizes, specimen.friction, [test.temperature, test.rate], curve)
+        )
+    recorded = {recording.test_id for recording in files.recordings}
+    for name, place, facts in _listed_rings(blocks):
+        if name not in recorded and name not in options.exclude:
+            condition = [float(facts[key].value) for key in ("temperature", "strain_rate")]
+            if not min(condition) > 0.0:
+                raise FlowstressError(f"{place}: the temperature and rate must be above 0")
+            sizes = sizes_of(with_unit(facts, unit), options, place)
+            found.append(measurement(f"ring {name}", sizes, options.friction, condition, None))
+    notes = [f"The sizes are in {unit}, as force over stress shows."] if unit else []
+    hashes = [{"name": name, "sha256": digest} for digest, name in files.hashes.items()]
+    return replace(
+        data,
+        notes=[data.notes[0], *files.notes, *notes, *data.notes[1:]],
+        provenance={"files": hashes, **data.provenance, "options": _given(options)},
+        files=files,
+    ), found
+
+
+def _solid(facts: dict[str, Reading]) -> list[float]:
+    return [facts[name].value for name in ("height", "diameter")]
+
+
+def _listed_rings(blocks: list[Block]) -> list[tuple[str, str, dict[str, Reading]]]:
+    """The name, place and facts of each row of a list of tests that gives a final bore."""
+    rings = []
+    for block in (block for block in blocks if not block.curve and "final_bore" in block.columns):
+        rows, numbers = numbers_of(block)
+        for index, name in enumerate(texts_of(block, rows, "test_id")):
+            place = block.sheet.place(rows[index])
+            facts = block.constants | {
+                quantity: Reading(float(values[index]), block.columns[quantity][1])
+                for quantity, values in numbers.items()
+                if not np.isnan(values[index])
+            }
+            if "final_bore" not in facts:
+                continue
+            if missing := [
+                key for key in ("bore", "temperature", "strain_rate") if key not in facts
+            ]:
+                raise FlowstressError(
+                    f"{place}: a ring test also needs its {' and '.join(missing)}"
+                )
+            rings.append((name, place, facts))
+    return rings
+
+
+def _path(
+    curve: Curve | None, rate: float, final_strain: float, young: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Strain and time, to the end of the curve or to the final height, whichever is later."""
+    end = max(final_strain, curve.strain[-1] + curve.stress[-1] / young if curve else 0.0)
+    strain = np.linspace(0.0, end, math.ceil(end / _STAGE) + 1)
+    middles = 0.5 * (strain[1:] + strain[:-1])
+    rates = np.full(len(middles), rate)
+    if curve and curve.history:
+        rates = np.interp(middles, curve.strain, curve.history.rate)
+    elif curve and (clocked := _clocked_rates(curve)):
+        rates = np.interp(middles, *clocked)
+    return strain, np.append(0.0, np.cumsum(np.diff(strain) / rates))
+
+
+def _clocked_rates(curve: Curve) -> tuple[np.ndarray, np.ndarray] | None:
+    """Plastic strains, and the rate at each by the test's own clock, if it has one."""
+    test, marks = curve.test, np.arange(curve.strain[0] + _SEATED, curve.strain[-1], _STAGE)
+    if test.time is None or test.measured_rate is None or len(marks) < 2:
+        return None
+    order = np.argsort(test.time, kind="stable")
+    # Going back from where the curve ends leaves out whatever the gauge read before contact.
+    last = np.argmax(curve.recorded_strain[order] >= marks[-1])
+    rows = order[: last + 1]
+    reached = np.minimum.accumulate(curve.recorded_strain[rows][::-1])[::-1]
+    durations = np.diff(np.interp(marks, reached, test.time[rows]))
+    if not durations.sum() > 0.0:
+        return None
+    mean = np.ptp(marks) / durations.sum()
+    if not same_rate(mean, test.measured_rate, _SAME_CLOCK):
+        return None
+    durations = durations.clip(_STAGE / mean / _WIDEST_SWING, _STAGE / mean * _WIDEST_SWING)
+    return marks[1:] - 0.5 * _STAGE, _STAGE / durations

@@ -1,0 +1,143 @@
+"""Lab files and a forward model in; the law whose simulated tests match them, out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from flowstress.plugin import FlowstressError, Property, load_properties
+from flowstress.plugin.advice import option
+from flowstress.plugin.experiment import ForwardModel
+from flowstress.plugin.files import PathLike
+from flowstress.plugin.properties import preset_names
+from flowstress.training import fitting, learning
+from flowstress.training.calibration import account, heat_loss
+from flowstress.training.calibration.flow_curves import flow_curves
+from flowstress.training.calibration.measurements import Measurement, read_measurements
+from flowstress.training.calibration.result import Calibration, compare
+from flowstress.training.calibration.rig import Rig, read_rig
+from flowstress.training.calibration.rounds import Rounds
+from flowstress.training.curves.corrections.applying import correct
+from flowstress.training.curves.curve import Curve
+from flowstress.training.curves.loading import Data, DataOptions, data_paths
+from flowstress.training.forms import forms
+
+_NEEDED = ("young", "poisson", "density", "specific_heat", "conductivity")
+
+
+def calibrate(
+    data: Data,
+    forward_model: ForwardModel,
+    *,
+    material: PathLike | None = None,
+    rig: PathLike | None = None,
+    model: str = "physicsinit",
+    recipe: str = "default",
+    prior: str = "arrhenius",
+    seed: int = 0,
+    name: str | None = None,
+    credit: str | None = None,
+    allow_temperature_anomaly: bool = False,
+    progress: bool = False,
+    **options: Any,
+) -> Calibration:
+    """Fit a law through simulations of its compression tests; save it with `.law.save(path)`.
+
+    `forward_model` is a `flowstress.fem_examples.specimens.Simulator`, and `rig` a TOML file that
+    describes the machine. The other arguments are those of `fit`.
+    """
+    fitting._check_choices(model, recipe, prior, seed)
+    properties, paths = _properties(material), data_paths(data)
+    machine = Rig() if rig is None else read_rig(rig)
+    form = next((choice for choice in (model, prior) if choice in forms()), None)
+    data_options, dynamic = fitting._split_options(_of_rig(machine) | options, form is not None)
+    loaded, measurements = read_measurements(paths, properties, data_options, machine)
+    if all(m.experiment.surroundings.mode == "isothermal" for m in measurements):
+        data_options = replace(data_options, heating="none")
+        dynamic = replace(dynamic, heat_fraction=0.0)
+    thermocouples = heat_loss.with_thermocouples(measurements)
+    tune = not machine.transfer_is_given and data_options.heating != "computed"
+    rounds = Rounds(measurements, forward_model, machine, tune, progress)
+
+    def fitted(curves: Sequence[Curve], **choices: Any) -> fitting.Fit:
+        try:
+            if model not in ("arrhenius", *forms()) and not allow_temperature_anomaly:
+                learning.check_temperature_order(curves)
+            return fitting.fit_curves(
+                curves,
+                properties=properties,
+                dynamic_options=dynamic,
+                allow_temperature_anomaly=allow_temperature_anomaly,
+                **choices,
+            )
+        except FlowstressError as error:
+            raise FlowstressError(f"{paths[0]}: {error}") from error
+
+    plain = _plainly_corrected(rounds, properties, data_options)
+    rounds.run(fitted(plain, model=form or "prior").law, allow_temperature_anomaly)
+    curves = flow_curves(rounds, dynamic.heating(properties) if form else None)
+    fit = fitted(curves, model=model, recipe=recipe, prior=prior, seed=seed, progress=progress)
+    responses = rounds.simulate_tests(fit.law, "Check")
+    tests = [
+        compare(measured, response, rounds.friction.of(measured), index in thermocouples)
+        for index, (measured, response) in enumerate(zip(measurements, responses, strict=True))
+    ]
+
+    assumed, warnings = account.assumptions(rounds, machine), account.warnings(rounds, tests)
+    provenance: dict[str, Any] = {"flowstress": version("flowstress"), "model": model}
+    if model not in ("arrhenius", *forms()):
+        provenance |= {"prior": prior, "recipe": recipe, "seed": seed}
+    provenance |= loaded.provenance
+    provenance |= {"assumptions": assumed, "notes": warnings}
+    provenance["calibration"] = account.record(rounds, tests)
+    if loaded.files and loaded.files.synthetic:
+        provenance["synthetic"] = True
+    if credit:
+        provenance["credit"] = credit
+    errors = [test.force_error for test in tests if test.force_error is not None]
+    sections = {
+        "name": name or paths[0].stem,
+        "provenance": provenance,
+        "uncertainty": account.widened_band(fit.law, rounds),
+        # The error against the tests is that of their simulations, not of the curves made here.
+        "validation": fit.law.document["validation"] | {"fitted_error": float(np.mean(errors))},
+    }
+    fit = replace(fitting._finished(fit, sections), data=loaded)
+    return Calibration(fit, rounds.friction, tests, loaded.notes + assumed + warnings + fit.notes)
+
+
+def _properties(material: PathLike | None) -> dict[str, Property]:
+    properties = {} if material is None else load_properties(material)
+    if missing := [name for name in _NEEDED if name not in properties]:
+        raise FlowstressError(
+            ("" if material is None else f"{material}: ")
+            + f"simulating the tests needs the metal's {', '.join(missing)}; give "
+            f"{option('material')} with {', '.join(preset_names())}, or a TOML file that has them"
+        )
+    return properties
+
+
+def _of_rig(rig: Rig) -> dict[str, float]:
+    """The options that a rig file may give too."""
+    given = {
+        "friction": rig.friction,
+        "compliance_mm_per_kn": rig.compliance,
+        "heat_fraction": rig.heat_fraction,
+    }
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def _plainly_corrected(
+    rounds: Rounds, properties: Mapping[str, Property], options: DataOptions
+) -> list[Curve]:
+    """The curves with the corrections of a plain fit, from which the first law is made."""
+
+    def with_friction(measured: Measurement) -> Curve:
+        assert measured.curve is not None
+        test = measured.curve.test
+        specimen = replace(test.specimen, friction=rounds.friction.of(measured))
+        return replace(measured.curve, test=replace(test, specimen=specimen))
+
+    return correct([with_friction(measured) for measured in rounds.recorded], properties, options)

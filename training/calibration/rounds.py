@@ -1,0 +1,154 @@
+"""Simulate the tests, correct the law, friction and heat loss, and repeat until they settle."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from tqdm import tqdm
+
+from flowstress.plugin import Box, FlowstressError, Law
+from flowstress.plugin.advice import option
+from flowstress.plugin.experiment import Experiment, ForwardModel, Response
+from flowstress.training.calibration import heat_loss
+from flowstress.training.calibration.correction import Correction
+from flowstress.training.calibration.friction import Friction, FrictionTrends
+from flowstress.training.calibration.measurements import Measurement
+from flowstress.training.calibration.rig import Rig
+from flowstress.training.calibration.sensitivity import Evidence, evidence_of
+from flowstress.training.compilation.spline import SCORING_TOLERANCE, compile_model
+
+MOST_ROUNDS = 6
+# A step that changes ln F by less than this leaves an error far under a record's noise. Friction
+# and heat transfer have settled within these, the last as a ratio.
+_SETTLED, _SETTLED_FRICTION, _SETTLED_TRANSFER = 0.004, 0.03, 1.25
+# The first round and the trends with friction need no finer a mesh than this.
+_COARSE_DIVISIONS = 10
+# The points of all the tests together, and the fewest and most of one: the step costs their cube.
+_POINTS, _POINTS_PER_TEST = 500, (8, 24)
+# A simulation must reach this many of its curve's points.
+_LEAST_POINTS = 4
+# The correction spans this much more than the tested rates and strains, as a specimen's dead zone
+# and centre do, and this share more than the temperatures that were reached.
+_SLOWER, _FASTER, _FURTHER, _WARMER = 100.0, 10.0, 2.5, 0.01
+
+
+class Rounds:
+    """The state of a calibration. `measurements` with a curve come first."""
+
+    def __init__(
+        self,
+        measurements: Sequence[Measurement],
+        model: ForwardModel,
+        rig: Rig,
+        tune_heat_loss: bool,
+        progress: bool,
+    ) -> None:
+        self.measurements, self._model, self._progress = measurements, model, progress
+        self.recorded = [measured for measured in measurements if measured.curve]
+        given = [measured.friction for measured in measurements if measured.friction is not None]
+        self.friction = Friction()
+        if len(given) == len(measurements):
+            self.friction = Friction(float(np.median(given)), (min(given), max(given)), "given")
+        self.transfer = rig.surroundings.anvil_transfer
+        self.tuned_on = heat_loss.with_thermocouples(measurements) if tune_heat_loss else []
+        self.changes: list[float] = []
+        """The root mean square change of ln F that each round asked for."""
+        self.settled = False
+
+    def run(self, first: Law, allow_temperature_anomaly: bool) -> None:
+        """Afterwards `correction` holds the law, and `evidence` and `responses` the last round."""
+        law = first
+        self.trends = FrictionTrends(
+            self.measurements, lambda runs: self._simulate(first, _coarse(runs), "Friction")
+        )
+        for number in range(1, MOST_ROUNDS + 1):
+            self.settled = self._round(law, number) and number > 1
+            if self.settled or number == MOST_ROUNDS:
+                return
+            flow, _ = compile_model(
+                self.correction,
+                self.correction.domain,
+                allow_temperature_anomaly,
+                SCORING_TOLERANCE,
+            )
+            law = Law.create(first.name, flow).with_properties(**first.properties)
+
+    def simulate_tests(self, law: Law, title: str, coarse: bool = False) -> list[Response]:
+        experiments = self._experiments()
+        responses = self._simulate(law, _coarse(experiments) if coarse else experiments, title)
+        for measured, response in zip(self.measurements, responses, strict=True):
+            if not len(response.strain) or (
+                measured.curve and len(measured.compared(response)) < _LEAST_POINTS
+            ):
+                cause = response.stopped or "shows too little flow"
+                name = measured.label.removeprefix("ring ")
+                raise FlowstressError(
+                    f"the simulation of {measured.label} {cause}. Check its sizes and the "
+                    f"{option('material')}, or say {option('exclude', name)}"
+                )
+        return responses
+
+    def _round(self, law: Law, number: int) -> bool:
+        """Whether it changed too little to need another."""
+        title, friction, transfer = f"Round {number}", self.friction, self.transfer
+        self.responses = self.simulate_tests(law, title, coarse=number == 1)
+        if number == 1:
+            self.correction = Correction(law, _domain(self.recorded, self.responses, law))
+        if self.tuned_on:
+            experiments = _coarse(self._experiments()) if number == 1 else self._experiments()
+            self.transfer = heat_loss.tuned_transfer(
+                [(self.measurements[i], experiments[i], self.responses[i]) for i in self.tuned_on],
+                lambda runs: self._simulate(law, runs, f"{title}, heat loss"),
+            )
+        self.friction = self.trends.estimate(self.responses, friction)
+        most = int(np.clip(_POINTS // len(self.recorded), *_POINTS_PER_TEST))
+        self.evidence: list[Evidence] = []
+        for measured, response in zip(self.recorded, self.responses, strict=False):
+            factors = friction.factor, self.friction.factor
+            change = self.trends.force_change(measured, response.strain, *factors)
+            moved = replace(response, stress=response.stress * np.exp(change))
+            self.evidence.append(evidence_of(law, measured, moved, most))
+        self.changes.append(self.correction.update(self.evidence))
+        return (
+            self.changes[-1] < _SETTLED
+            and abs(self.friction.factor - friction.factor) < _SETTLED_FRICTION
+            and transfer <= _SETTLED_TRANSFER * self.transfer <= _SETTLED_TRANSFER**2 * transfer
+        )
+
+    def _experiments(self) -> list[Experiment]:
+        return [
+            heat_loss.with_transfer(
+                replace(m.experiment, friction=self.friction.of(m)), self.transfer
+            )
+            for m in self.measurements
+        ]
+
+    def _simulate(self, law: Law, experiments: list[Experiment], title: str) -> list[Response]:
+        quiet = not (self._progress and experiments)
+        responses = self._model(law, experiments)
+        with tqdm(
+            responses, title, len(experiments), leave=False, unit="test", disable=quiet or None
+        ) as bar:
+            found = list(bar)
+            if bar.disable and not quiet:  # There is no terminal, so a log gets a line instead.
+                print(f"{title}: simulated {len(found)} tests.", file=sys.stderr, flush=True)
+        return found
+
+
+def _coarse(experiments: list[Experiment]) -> list[Experiment]:
+    return [replace(e, divisions=min(e.divisions, _COARSE_DIVISIONS)) for e in experiments]
+
+
+def _domain(recorded: Sequence[Measurement], responses: Sequence[Response], law: Law) -> Box:
+    paths = [measured.experiment for measured in recorded]
+    rates = np.concatenate([np.diff(path.strain) / np.diff(path.time) for path in paths])
+    reached = np.concatenate([response.work.temperature.ravel() for response in responses])
+    hottest = (1.0 + _WARMER) * reached.max()
+    if melting := law.document["flow"].get("melting_temperature"):  # Its ln σ has no value there.
+        hottest = min(hottest, 0.5 * (reached.max() + melting))
+    return Box(
+        (0.0, _FURTHER * max(path.strain[-1] for path in paths)),
+        (rates.min() / _SLOWER, rates.max() * _FASTER),
+        ((1.0 - _WARMER) * reached.min(), hottest),
+    )

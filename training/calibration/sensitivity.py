@@ -1,0 +1,50 @@
+"""What one test says of the law, to first order.
+
+The flow in a specimen makes its power least, so a small change δ of ln σ leaves the flow as it is
+and changes the force by the mean of δ over the places where the work is done:
+
+    x = Σ share δ(p, ṗ, T)
+
+A stronger specimen also heats more, and so gives some of that back. With θ the mean change of
+ln F over the work so far, and s = Σ share (∂ ln σ / ∂T) (T − T₀) the softening by heat,
+
+    Δ ln F = x + s θ
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from flowstress.plugin import Law
+from flowstress.plugin.experiment import Response, Work
+from flowstress.training.calibration.measurements import Measurement
+
+
+class Evidence(NamedTuple):
+    strain: np.ndarray
+    """Plastic strains of the curve."""
+    wanted: np.ndarray
+    """The x at each that would bring the simulated force to the measured."""
+    steps: np.ndarray
+    """A row for each: its weights over the simulation's steps."""
+    work: Work
+
+
+def evidence_of(law: Law, measured: Measurement, response: Response, most: int) -> Evidence:
+    """At no more than `most` points, each the mean of its neighbours on the curve."""
+    assert measured.curve is not None
+    points, work = measured.compared(response), response.work
+    strain, stress = measured.strain[points], measured.stress[points]
+    steps = np.column_stack(
+        [np.interp(strain, response.strain, unit) for unit in np.eye(len(response.strain))]
+    )
+    misfit = np.log(stress) - steps @ np.log(response.stress)
+    flow = law.evaluate(work.strain, work.rate, work.temperature)
+    rise = np.maximum(work.temperature - measured.curve.temperature, 0.0)
+    softening = steps @ np.sum(work.share * flow.d_temperature / flow.stress * rise, axis=1)
+    done = stress * np.diff(strain, prepend=0.0)
+    wanted = misfit - softening * np.cumsum(done * misfit) / np.cumsum(done)
+
+    groups = np.arange(len(points)) * min(most, len(points)) // len(points)
+    means = (groups == np.unique(groups)[:, None]) / np.bincount(groups)[:, None]
+    return Evidence(means @ measured.curve.strain[points], means @ wanted, means @ steps, work)
