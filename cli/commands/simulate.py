@@ -3,7 +3,10 @@
 import argparse
 import importlib.util
 import os
+import signal
 import sys
+import threading
+from pathlib import Path
 
 from flowstress.cli.commands.output_options import add_output_arguments
 from flowstress.fem_examples import simulate
@@ -44,6 +47,9 @@ def run(arguments: argparse.Namespace) -> int:
         if rank == 0:
             raise
         return 1
+    if threading.current_thread() is threading.main_thread():
+        # PETSc has taken this signal from Python, and would abort if a reader such as `head` ends.
+        signal.signal(signal.SIGPIPE, signal.SIG_IGN)
     failure = results.summary["message"] or results.summary.get("band", {}).get("message")
     if rank == 0:
         if (resumed := results.summary["resumed_at_s"]) is not None:
@@ -52,7 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
             f"flowstress.fem_examples.reports.{results.summary['kind']}"
         )
         print(report.headline(results.summary))
-        print(f"Report: {results.folder / REPORT}")
+        print(f"Report: {Path(arguments.output, REPORT)}")
         if failure:
             print(f"flowstress: error: {failure}", file=sys.stderr)
     return 1 if failure else 0

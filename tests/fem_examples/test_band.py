@@ -1,6 +1,8 @@
 """Runs at the edges of a law's band, and the refusal to count a law's heat twice."""
 
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -117,6 +119,14 @@ def test_a_run_interrupted_in_its_band_keeps_its_own_steps(tmp_path, monkeypatch
         simulate(case, tmp_path / "out", band=True)
     summary = simulate(case, tmp_path / "out", band=True).summary
     assert summary["resumed_at_s"] == summary["time_s"] and summary["band"]["message"] is None
+
+
+def test_a_reader_that_has_gone_does_not_abort_the_solver(tmp_path):
+    case = write_case(tmp_path, banded(), TAYLOR)
+    words = [sys.executable, "-um", "flowstress.cli.main", "simulate", case, "-o", tmp_path / "out"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
 def test_a_law_without_a_band_is_refused_before_any_work(tmp_path):
