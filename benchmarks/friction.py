@@ -37,7 +37,7 @@ def titanium() -> Law:
     return Law.create("titanium", flow).with_properties(**load_properties("titanium"))
 
 
-def write_tests(path, law, conditions, height, friction, heats=False, divisions=20) -> Path:
+def write_tests(path, law, conditions, height, friction, heats=False) -> Path:
     """Force and stroke with 0.3% noise, and the sizes before and after, at each °C and rate."""
     blocks, random = [], np.random.default_rng(0)
     for celsius, rate in conditions:
@@ -52,7 +52,6 @@ def write_tests(path, law, conditions, height, friction, heats=False, divisions=
             "press": {"reduction": REDUCTION, "strain_rate": f"{rate} / s"},
             "dies": {"friction": {"shear": friction}, **anvils},
             "heat": coupled if heats else {"mode": "isothermal"},
-            "mesh": {"divisions": divisions},
         }
         history = run(build_case(tables)).history
         stroke = np.linspace(0.0, history["stroke_mm"][-1], 400)

@@ -28,12 +28,14 @@ def test_simulated_tests_give_back_their_law_and_friction(tmp_path, name, height
     pytest.importorskip("dolfinx")
     law, celsius = (titanium(), 900) if name == "hot" else (Law.load("copper-johnson-cook"), 25)
     conditions = [(celsius, 2.0), (celsius, 20.0)]
-    path = write_tests(tmp_path / "tests.csv", law, conditions, height, factor, divisions=14)
+    path = write_tests(tmp_path / "tests.csv", law, conditions, height, factor)
     raw, _ = curve_errors(path, law, 0.0)
     for stated in (factor, None):
         errors, found = curve_errors(path, law, stated)
         assert errors.mean() < min(0.012, raw.mean()) and errors.max() < 0.035
-        assert found == pytest.approx(factor, rel=0.25)
+        # A tall specimen's ends soon stick, and its bulge then says little of the factor.
+        if height < 10.0:
+            assert found == pytest.approx(factor, rel=0.15)
 
 
 def test_a_thin_disc_that_slides_follows_the_slab_formula():

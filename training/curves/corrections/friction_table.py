@@ -41,7 +41,8 @@ def unevenness(
     (shapes, frictions, exponents, strains), values = _table()
     shape, nearest = np.clip(slenderness, *shapes[[0, -1]]), np.clip(strain, *strains[[0, -1]])
     values = PchipInterpolator(1.0 / shapes[::-1], values[::-1])(1.0 / shape)
-    values = PchipInterpolator(frictions, values)(friction)
+    # Slopes as small as a factor of 1e-300 gives would overflow in the next interpolation.
+    values = PchipInterpolator(frictions, values)(np.asarray(friction).round(9))
     values = PchipInterpolator(strains, values, axis=-2)(nearest)
     # A parabola through the three exponents, each point at its own.
     parabola = make_interp_spline(exponents, np.eye(len(exponents)), k=2)
