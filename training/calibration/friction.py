@@ -5,15 +5,18 @@ the whole range of factors. That gives the trend, along which each test's own si
 until it has the measured width.
 """
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy
 
+from flowstress.plugin import FlowstressError
 from flowstress.plugin.experiment import Experiment, Response
-from flowstress.training.calibration.measurements import Measurement
+from flowstress.training.calibration.measurements import Measurement, typical_of_shapes
+from flowstress.training.calibration.mesh_bias import coarsened
+from flowstress.training.curves.corrections.friction import correct_frictions
+from flowstress.training.curves.curve import Specimen
 
 USUAL_FRICTION, USUAL_RANGE = 0.2, (0.05, 0.5)
 """A lubricated test's factor, and the range from good glass to a foil that has failed."""
@@ -23,8 +26,6 @@ _FINE = np.linspace(0.0, 1.0, 501)
 # bulge and of the width. The last covers the thermal and elastic change of size.
 _CALLIPER, _BULGE_ERROR, _WIDTH_ERROR = 0.02, 0.02, 5e-4
 _DEVIATIONS = 1.645  # For a 90% range.
-# Shapes within this ratio of each other share a trend.
-_SAME_SHAPE = 1.2
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,31 @@ class Friction:
         return self.factor if measured.friction is None else measured.friction
 
 
+def first_friction(measurements: Sequence[Measurement]) -> Friction:
+    """The factors that are given; or else, to start from, what a plain fit makes of barrelling."""
+    given = [measured.friction for measured in measurements if measured.friction is not None]
+    if len(given) == len(measurements):
+        return Friction(float(np.median(given)), (min(given), max(given)), "given")
+    barrelled = [
+        replace(
+            m.curve,
+            test=replace(
+                m.curve.test,
+                specimen=Specimen(
+                    m.sizes.height, m.sizes.diameter, m.sizes.final_height, m.sizes.final_width
+                ),
+            ),
+        )
+        for m in measurements
+        if m.curve and m.friction is None and m.sizes.final_width and not m.sizes.bore
+    ]
+    try:
+        factors = [curve.corrections.get("friction", 0.0) for curve in correct_frictions(barrelled)]
+    except FlowstressError:  # Its table does not reach every shape that can be simulated.
+        factors = []
+    return Friction(float(np.median(factors))) if factors else Friction()
+
+
 class FrictionTrends:
     """How width and force change with the factor, for the tests that are given none."""
 
@@ -48,20 +74,13 @@ class FrictionTrends:
         simulate: Callable[[list[Experiment]], list[Response]],
     ) -> None:
         self._measurements = measurements
-        shapes: dict[tuple[int, int], list[Measurement]] = {}
-        for measured in measurements:
-            if measured.friction is None:
-                shapes.setdefault(_shape(measured), []).append(measured)
-        typical = {shape: _typical(tests) for shape, tests in shapes.items()}
-        runs = iter(
-            simulate(
-                [replace(m.experiment, friction=f) for m in typical.values() for f in _FACTORS]
-            )
-        )
+        typical = typical_of_shapes([m for m in measurements if m.friction is None])
+        coarse = [coarsened(measured.experiment) for measured in typical.values()]
+        runs = iter(simulate([replace(each, friction=f) for each in coarse for f in _FACTORS]))
         self._runs = {shape: (m, [next(runs) for _ in _FACTORS]) for shape, m in typical.items()}
 
     def estimate(self, responses: Sequence[Response], last: Friction) -> Friction:
-        """From simulations with the factor of `last`, which stands if no width was measured."""
+        """From simulations with the factor of `last`."""
         misses, widths, bulges, kinds = [], [], [], set()
         for measured, response in zip(self._measurements, responses, strict=True):
             sizes, strain = measured.sizes, measured.sizes.final_strain
@@ -69,7 +88,7 @@ class FrictionTrends:
                 continue
             if response.strain[-1] < strain - 1e-6:
                 continue
-            typical, runs = self._runs[_shape(measured)]
+            typical, runs = self._runs[measured.shape]
             trend = _smooth([_bulge(typical, run, strain) for run in runs])
             bulge = trend(_FINE) - trend(last.factor) + _bulge(measured, response, strain)
             even = sizes.even_width(strain)
@@ -78,7 +97,7 @@ class FrictionTrends:
             bulges.append(sizes.final_width - even)
             kinds.add("rings" if sizes.bore else "barrelling")
         if not misses:
-            return last
+            return last if last.source == "given" else Friction()
         miss, shared = np.array(misses), _BULGE_ERROR * np.array(bulges)
         # Specimens differ by more than a calliper's error if their lubrication does.
         least = np.sum(miss**2, axis=0).min() / max(len(miss) - 1, 1)
@@ -97,22 +116,9 @@ class FrictionTrends:
         """That of ln F at these strains of the height, from one factor to another."""
         if measured.friction is not None:
             return np.zeros(len(strain))
-        runs = self._runs[_shape(measured)][1]
+        runs = self._runs[measured.shape][1]
         trend = _smooth([np.interp(strain, run.strain, np.log(run.stress)) for run in runs])
         return trend(second) - trend(first)
-
-
-def _shape(measured: Measurement) -> tuple[int, int]:
-    sizes = measured.sizes
-    squatness = math.log(sizes.diameter / sizes.height, _SAME_SHAPE)
-    return round(squatness), math.ceil(10.0 * sizes.bore / sizes.diameter)
-
-
-def _typical(tests: list[Measurement]) -> Measurement:
-    """The middle one in order of condition, of those that went about as far as any."""
-    far = 0.95 * max(test.experiment.strain[-1] for test in tests)
-    longest = [test for test in tests if test.experiment.strain[-1] >= far]
-    return longest[len(longest) // 2]
 
 
 def _bulge(measured: Measurement, response: Response, strain: float) -> float:

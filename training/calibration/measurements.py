@@ -1,7 +1,7 @@
 """Lab files as experiments to simulate, each with what was measured in it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -35,6 +35,10 @@ _STAGE = 0.04
 _SAME_CLOCK, _WIDEST_SWING = 2.0, 20.0
 # Before this plastic strain, a record shows the seating of the specimen as much as its flow.
 _SEATED = 0.004
+# Specimens whose proportions are within this ratio deform alike.
+_SAME_SHAPE = 1.2
+# A point between these shares of the first flow stress lies on the loading line.
+_LOADING = (0.1, 0.9)
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,15 @@ class Measurement:
     """The factor that the user or the files give."""
     curve: Curve | None
     """As recorded, less the machine's give. A ring may have been measured only afterwards."""
-    young: float
+    modulus: float
+    """The slope of the elastic part that the height's strain has beside the curve's own."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The same for specimens that deform alike."""
+        sizes = self.sizes
+        squatness = math.log(sizes.diameter / sizes.height, _SAME_SHAPE)
+        return round(squatness), math.ceil(10.0 * sizes.bore / sizes.diameter)
 
     @property
     def stress(self) -> np.ndarray:
@@ -57,7 +69,7 @@ class Measurement:
     def strain(self) -> np.ndarray:
         """That of the specimen's height, at each point of its curve."""
         assert self.curve is not None
-        return self.curve.strain + self.stress / self.young
+        return self.curve.strain + self.stress / self.modulus
 
     def compared(self, response: Response) -> np.ndarray:
         """The points of the curve that show steady flow, and that the simulation reached."""
@@ -68,6 +80,17 @@ class Measurement:
             steady &= ~(np.abs(np.subtract.outer(self.curve.strain, jumps)) < _STAGE).any(axis=1)
         reached = (self.strain >= response.strain[0]) & (self.strain <= response.strain[-1] + 1e-6)
         return np.flatnonzero(steady & reached)
+
+
+def typical_of_shapes(measurements: Sequence[Measurement]) -> dict[tuple[int, int], Measurement]:
+    """For each shape the middle test in order of condition, of those that went about furthest."""
+    typical = {}
+    for shape in dict.fromkeys(measured.shape for measured in measurements):
+        tests = [measured for measured in measurements if measured.shape == shape]
+        far = 0.95 * max(test.experiment.strain[-1] for test in tests)
+        longest = [test for test in tests if test.experiment.strain[-1] >= far]
+        typical[shape] = longest[len(longest) // 2]
+    return typical
 
 
 def read_measurements(
@@ -85,7 +108,7 @@ def read_measurements(
             f"{paths[0]}: {len(files.recordings)} tests are more than the limit of {MOST_TESTS} "
             "for a calibration; give fewer, or use `flowstress fit`"
         )
-    unit, known, plain = unit_shown(files.recordings, blocks), {}, []
+    unit, known, plain = unit_shown(files.recordings, blocks, paths, options), {}, []
     for recording in files.recordings:
         recording = replace(recording, facts=with_unit(recording.facts, unit))
         specimen = specimen_of(recording, options)
@@ -110,7 +133,7 @@ def read_measurements(
         curve: Curve | None,
     ) -> Measurement:
         temperature, rate = condition
-        young = float(properties["young"](temperature))
+        modulus = _modulus(curve, float(properties["young"](temperature)))
         adiabatic = rate >= (options.adiabatic_rate or math.inf)
         mode = "isothermal" if isothermal else "adiabatic" if adiabatic else rig.surroundings.mode
         experiment = Experiment(
@@ -118,11 +141,11 @@ def read_measurements(
             sizes.diameter,
             sizes.bore,
             temperature,
-            *_path(curve, rate, sizes.final_strain, young),
+            *_path(curve, rate, sizes.final_strain, modulus),
             surroundings=replace(rig.surroundings, mode=mode, heat_fraction=options.heat_fraction),
             divisions=rig.divisions,
         )
-        return Measurement(label, experiment, sizes, friction, curve, young)
+        return Measurement(label, experiment, sizes, friction, curve, modulus)
 
     found = []
     for curve in data.curves:
@@ -149,6 +172,18 @@ def read_measurements(
         provenance={"files": hashes, **data.provenance, "options": _given(options)},
         files=files,
     ), found
+
+
+def _modulus(curve: Curve | None, young: float) -> float:
+    """Young's, unless the record leapt from no load to flow.
+
+    The slope that cleaning took off was then only that of the leap, so its strain is put back.
+    """
+    if curve is None or curve.elastic_slope is None:
+        return young
+    early = curve.test.stress[np.abs(curve.recorded_strain) < _STAGE] / curve.stress[0]
+    shows_line = np.any((early > _LOADING[0]) & (early < _LOADING[1]))
+    return young if shows_line else curve.elastic_slope
 
 
 def _solid(facts: dict[str, Reading]) -> list[float]:
@@ -180,10 +215,10 @@ def _listed_rings(blocks: list[Block]) -> list[tuple[str, str, dict[str, Reading
 
 
 def _path(
-    curve: Curve | None, rate: float, final_strain: float, young: float
+    curve: Curve | None, rate: float, final_strain: float, modulus: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Strain and time, to the end of the curve or to the final height, whichever is later."""
-    end = max(final_strain, curve.strain[-1] + curve.stress[-1] / young if curve else 0.0)
+    end = max(final_strain, curve.strain[-1] + curve.stress[-1] / modulus if curve else 0.0)
     strain = np.linspace(0.0, end, math.ceil(end / _STAGE) + 1)
     middles = 0.5 * (strain[1:] + strain[:-1])
     rates = np.full(len(middles), rate)

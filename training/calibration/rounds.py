@@ -12,8 +12,9 @@ from flowstress.plugin.advice import option
 from flowstress.plugin.experiment import Experiment, ForwardModel, Response
 from flowstress.training.calibration import heat_loss
 from flowstress.training.calibration.correction import Correction
-from flowstress.training.calibration.friction import Friction, FrictionTrends
+from flowstress.training.calibration.friction import FrictionTrends, first_friction
 from flowstress.training.calibration.measurements import Measurement
+from flowstress.training.calibration.mesh_bias import MeshBias, coarsened
 from flowstress.training.calibration.rig import Rig
 from flowstress.training.calibration.sensitivity import Evidence, evidence_of
 from flowstress.training.compilation.spline import SCORING_TOLERANCE, compile_model
@@ -21,9 +22,7 @@ from flowstress.training.compilation.spline import SCORING_TOLERANCE, compile_mo
 MOST_ROUNDS = 6
 # A step that changes ln F by less than this leaves an error far under a record's noise. Friction
 # and heat transfer have settled within these, the last as a ratio.
-_SETTLED, _SETTLED_FRICTION, _SETTLED_TRANSFER = 0.004, 0.03, 1.25
-# The first round and the trends with friction need no finer a mesh than this.
-_COARSE_DIVISIONS = 10
+_SETTLED, _SETTLED_FRICTION, _SETTLED_TRANSFER = 0.004, 0.02, 1.25
 # The points of all the tests together, and the fewest and most of one: the step costs their cube.
 _POINTS, _POINTS_PER_TEST = 500, (8, 24)
 # A simulation must reach this many of its curve's points.
@@ -46,10 +45,7 @@ class Rounds:
     ) -> None:
         self.measurements, self._model, self._progress = measurements, model, progress
         self.recorded = [measured for measured in measurements if measured.curve]
-        given = [measured.friction for measured in measurements if measured.friction is not None]
-        self.friction = Friction()
-        if len(given) == len(measurements):
-            self.friction = Friction(float(np.median(given)), (min(given), max(given)), "given")
+        self.friction = first_friction(measurements)
         self.transfer = rig.surroundings.anvil_transfer
         self.tuned_on = heat_loss.with_thermocouples(measurements) if tune_heat_loss else []
         self.changes: list[float] = []
@@ -59,8 +55,11 @@ class Rounds:
     def run(self, first: Law, allow_temperature_anomaly: bool) -> None:
         """Afterwards `correction` holds the law, and `evidence` and `responses` the last round."""
         law = first
+        self._bias = MeshBias(
+            self.measurements, self.friction.of, lambda runs: self._simulate(first, runs, "Meshes")
+        )
         self.trends = FrictionTrends(
-            self.measurements, lambda runs: self._simulate(first, _coarse(runs), "Friction")
+            self.measurements, lambda runs: self._simulate(first, runs, "Friction")
         )
         for number in range(1, MOST_ROUNDS + 1):
             self.settled = self._round(law, number) and number > 1
@@ -75,8 +74,7 @@ class Rounds:
             law = Law.create(first.name, flow).with_properties(**first.properties)
 
     def simulate_tests(self, law: Law, title: str, coarse: bool = False) -> list[Response]:
-        experiments = self._experiments()
-        responses = self._simulate(law, _coarse(experiments) if coarse else experiments, title)
+        responses = self._simulate(law, self._experiments(coarse), title)
         for measured, response in zip(self.measurements, responses, strict=True):
             if not len(response.strain) or (
                 measured.curve and len(measured.compared(response)) < _LEAST_POINTS
@@ -87,7 +85,8 @@ class Rounds:
                     f"the simulation of {measured.label} {cause}. Check its sizes and the "
                     f"{option('material')}, or say {option('exclude', name)}"
                 )
-        return responses
+        pairs = zip(self.measurements, responses, strict=True)
+        return [self._bias.removed(measured, response, coarse) for measured, response in pairs]
 
     def _round(self, law: Law, number: int) -> bool:
         """Whether it changed too little to need another."""
@@ -96,7 +95,7 @@ class Rounds:
         if number == 1:
             self.correction = Correction(law, _domain(self.recorded, self.responses, law))
         if self.tuned_on:
-            experiments = _coarse(self._experiments()) if number == 1 else self._experiments()
+            experiments = self._experiments(coarse=number == 1)
             self.transfer = heat_loss.tuned_transfer(
                 [(self.measurements[i], experiments[i], self.responses[i]) for i in self.tuned_on],
                 lambda runs: self._simulate(law, runs, f"{title}, heat loss"),
@@ -116,13 +115,14 @@ class Rounds:
             and transfer <= _SETTLED_TRANSFER * self.transfer <= _SETTLED_TRANSFER**2 * transfer
         )
 
-    def _experiments(self) -> list[Experiment]:
-        return [
+    def _experiments(self, coarse: bool) -> list[Experiment]:
+        experiments = [
             heat_loss.with_transfer(
                 replace(m.experiment, friction=self.friction.of(m)), self.transfer
             )
             for m in self.measurements
         ]
+        return list(map(coarsened, experiments)) if coarse else experiments
 
     def _simulate(self, law: Law, experiments: list[Experiment], title: str) -> list[Response]:
         quiet = not (self._progress and experiments)
@@ -134,10 +134,6 @@ class Rounds:
             if bar.disable and not quiet:  # There is no terminal, so a log gets a line instead.
                 print(f"{title}: simulated {len(found)} tests.", file=sys.stderr, flush=True)
         return found
-
-
-def _coarse(experiments: list[Experiment]) -> list[Experiment]:
-    return [replace(e, divisions=min(e.divisions, _COARSE_DIVISIONS)) for e in experiments]
 
 
 def _domain(recorded: Sequence[Measurement], responses: Sequence[Response], law: Law) -> Box:

@@ -1,6 +1,7 @@
 """The specimens' sizes in mm. Heat flow needs their unit, which a friction correction does not."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from flowstress.plugin import FlowstressError
 from flowstress.plugin.advice import option
 from flowstress.plugin.tables.headers import require_units
 from flowstress.training.curves.layouts.block import Block, constant
+from flowstress.training.curves.layouts.survey import Survey
 from flowstress.training.curves.options import DataOptions
 from flowstress.training.curves.readers.blocks import numbers_of
 from flowstress.training.curves.readers.recording import Reading, Recording
@@ -83,12 +85,20 @@ def as_plain_cylinder(recording: Recording, sizes: Sizes) -> Recording:
     return replace(recording, facts=facts)
 
 
-def unit_shown(recordings: list[Recording], blocks: list[Block]) -> str | None:
+def unit_shown(
+    recordings: list[Recording], blocks: list[Block], paths: list[Path], options: DataOptions
+) -> str | None:
     """That of listed sizes which lack one, where the records have both force and stress."""
     listed = [r.facts["diameter"] for r in recordings if "diameter" in r.facts]
     if not listed or any(size.column.unit for size in listed):
         return None
-    if not (diameters := [diameter for block in blocks if (diameter := _diameter_shown(block))]):
+    # A block keeps no force beside its stress, so the files are surveyed again without that.
+    without = replace(options, columns={**options.columns, "stress": "none"}, layout=None)
+    forces = {_place(b): b for b in Survey.of(paths, without).blocks if "force" in b.columns}
+    pairs = [
+        (forces[_place(b)], b) for b in blocks if "stress" in b.columns and _place(b) in forces
+    ]
+    if not (diameters := [diameter for pair in pairs if (diameter := _diameter_shown(*pair))]):
         return None
     ratio = np.median(diameters) / np.median([size.numbers for size in listed])
     units = (unit for unit, size in _MILLIMETRES.items() if abs(ratio / size - 1) < _SAME_DIAMETER)
@@ -105,15 +115,19 @@ def with_unit(facts: dict[str, Reading], unit: str | None) -> dict[str, Reading]
     }
 
 
-def _diameter_shown(block: Block) -> float | None:
-    columns = {
-        name: block.columns[name][1] for name in ("force", "stress") if name in block.columns
-    }
-    if len(columns) < 2 or not all(column.has_unit for column in columns.values()):
+def _place(block: Block) -> str:
+    return block.sheet.place(block.start)
+
+
+def _diameter_shown(with_force: Block, with_stress: Block) -> float | None:
+    readings = [
+        Reading(numbers_of(block)[1][name], block.columns[name][1])
+        for name, block in (("force", with_force), ("stress", with_stress))
+    ]
+    if not all(reading.column.has_unit for reading in readings):
         return None
-    numbers = numbers_of(block)[1]
-    force, stress = (np.abs(np.nan_to_num(c.convert(numbers[n]))) for n, c in columns.items())
-    if not stress.any():
+    force, stress = (np.abs(np.nan_to_num(reading.value)) for reading in readings)
+    if len(force) != len(stress) or not stress.any():
         return None
     first = np.argmax(stress > _LOADED * stress.max())
     return float(np.sqrt(4.0 / np.pi * force[first] / stress[first]))
