@@ -41,8 +41,6 @@ class MeshBias:
         """The response of the usual or the `coarse` mesh, as the fine mesh would give it."""
         rough, fine, usual = self._runs[measured.shape]
         quick = rough if coarse else usual
-        if not (len(fine.strain) and len(quick.strain)):
-            return response
         shared = quick.strain <= fine.strain[-1] + 1e-6
         strain = quick.strain[shared]
         nearest = np.subtract.outer(response.strain.clip(max=strain[-1]), strain) / _SMOOTHING

@@ -10,6 +10,7 @@ from tqdm import tqdm
 from flowstress.plugin import Box, FlowstressError, Law
 from flowstress.plugin.advice import option
 from flowstress.plugin.experiment import Experiment, ForwardModel, Response
+from flowstress.plugin.units import ZERO_CELSIUS
 from flowstress.training.calibration import heat_loss
 from flowstress.training.calibration.correction import Correction
 from flowstress.training.calibration.friction import FrictionTrends, first_friction
@@ -76,14 +77,11 @@ class Rounds:
     def simulate_tests(self, law: Law, title: str, coarse: bool = False) -> list[Response]:
         responses = self._simulate(law, self._experiments(coarse), title)
         for measured, response in zip(self.measurements, responses, strict=True):
-            if not len(response.strain) or (
-                measured.curve and len(measured.compared(response)) < _LEAST_POINTS
-            ):
+            if measured.curve and len(measured.compared(response)) < _LEAST_POINTS:
                 cause = response.stopped or "shows too little flow"
-                name = measured.label.removeprefix("ring ")
                 raise FlowstressError(
                     f"the simulation of {measured.label} {cause}. Check its sizes and the "
-                    f"{option('material')}, or say {option('exclude', name)}"
+                    f"{option('material')}, or say {option('exclude', measured.label)}"
                 )
         pairs = zip(self.measurements, responses, strict=True)
         return [self._bias.removed(measured, response, coarse) for measured, response in pairs]
@@ -133,6 +131,13 @@ class Rounds:
             found = list(bar)
             if bar.disable and not quiet:  # There is no terminal, so a log gets a line instead.
                 print(f"{title}: simulated {len(found)} tests.", file=sys.stderr, flush=True)
+        for experiment, response in zip(experiments, found, strict=True):
+            if not len(response.strain):
+                raise FlowstressError(
+                    f"the simulation of a test at {experiment.temperature - ZERO_CELSIUS:.5g} °C "
+                    f"{response.stopped or 'shows no flow'}. Check its sizes and the "
+                    f"{option('material')}"
+                )
         return found
 
 
