@@ -3,6 +3,9 @@
 m = ∂ ln σ / ∂ ln ṗ                     rate sensitivity
 η = 2m / (m + 1)                        efficiency of power dissipation
 ξ = ∂ ln(m / (m + 1)) / ∂ ln ṗ + m      flow is unstable where ξ < 0
+
+ξ ≥ 0 says that σ m / (m + 1) = ∂σ / ∂ ln(σṗ) does not fall with rate: σ is convex in ln(σṗ). So a
+stable law fits within a band exactly if the convex hull of its upper edge clears its lower edge.
 """
 
 from dataclasses import dataclass
@@ -18,6 +21,10 @@ from flowstress.plugin.law import Law
 _STEP = 1e-4
 # Below this, m is the rounding error of a law that is flat in rate.
 _LEAST_SENSITIVITY = 1e-7
+# Below this, a fitted law is flat because it was kept from falling with rate.
+_KEPT_FLAT = 1e-4
+# The band is examined at this many rates, over all that its table covers.
+_BAND_RATES = 161
 
 
 @dataclass(frozen=True)
@@ -31,11 +38,18 @@ class ProcessingMap:
     efficiency: np.ndarray
     instability: np.ndarray
     """ξ; NaN where the stress does not rise with rate, as its logarithm is then undefined."""
+    supported: np.ndarray | bool = True
+    """Whether the law's band rules out stable flow. Without a band, ξ is taken at its word."""
 
     @property
     def unstable(self) -> np.ndarray:
-        """Where ξ < 0, or where no rate hardening at all resists localisation."""
-        return ~(self.instability >= 0.0)
+        """Where ξ < 0, or where no rate hardening at all resists localisation, beyond doubt."""
+        return ~(self.instability >= 0.0) & self.supported
+
+    @property
+    def undecided(self) -> np.ndarray:
+        """Where the law is unstable, but a stable one would fit within its band."""
+        return ~(self.instability >= 0.0) & ~self.unstable
 
 
 def processing_map(
@@ -53,14 +67,68 @@ def processing_map(
         if not np.all(valid & np.isfinite(values)):
             raise FlowstressError(f"a processing map needs finite {rule}")
 
+    m, instability = _criterion(law, strains, rates, temperatures)
+    supported = np.ones(m.shape, dtype=bool)
+    if law.document["uncertainty"] is not None:
+        suspect = ~(instability >= 0.0)
+        supported[...] = False
+        supported[suspect] = _supported(
+            law, strains[suspect], rates[suspect], temperatures[suspect]
+        )
+    efficiency = 2.0 * m / (m + 1.0)
+    return ProcessingMap(strains, rates, temperatures, m, efficiency, instability, supported)
+
+
+def _criterion(
+    law: Law, strains: ArrayLike, rates: np.ndarray, temperatures: ArrayLike
+) -> tuple[np.ndarray, np.ndarray]:
+    """m and ξ."""
+
     def sensitivity(at: np.ndarray) -> np.ndarray:
         flow = law.evaluate(strains, at, temperatures)
         return np.asarray(at * flow.d_rate / flow.stress)
 
     slower, m, faster = (sensitivity(rates * np.exp(step)) for step in (-_STEP, 0.0, _STEP))
-    positive = np.where(m > _LEAST_SENSITIVITY, m, np.nan)
+    least = _LEAST_SENSITIVITY if law.document["uncertainty"] is None else _KEPT_FLAT
+    positive = np.where(m > least, m, np.nan)
     instability = (faster - slower) / (2.0 * _STEP * positive * (positive + 1.0)) + positive
-    return ProcessingMap(strains, rates, temperatures, m, 2.0 * m / (m + 1.0), instability)
+    return m, instability
+
+
+def _supported(
+    law: Law, strains: np.ndarray, rates: np.ndarray, temperatures: np.ndarray
+) -> np.ndarray:
+    """Whether each point is in an unstable stretch of rates that no stable law can pass."""
+    covered = law.document["uncertainty"]["rate"]
+    along = np.geomspace(covered[0], covered[-1], _BAND_RATES)
+    lines: dict[tuple[float, float], list[int]] = {}
+    for index, line in enumerate(zip(strains, temperatures, strict=True)):
+        lines.setdefault(line, []).append(index)
+    supported = np.zeros(len(rates), dtype=bool)
+    for (strain, temperature), points in lines.items():
+        low, high = law.band(strain, along, temperature)
+        if not (missed := low > _highest_stable(along, high, np.log(low * along))).any():
+            continue
+        suspect = ~(_criterion(law, strain, along, temperature)[1] >= 0.0)
+        stretch = np.cumsum(~suspect)
+        marked = suspect & np.isin(stretch, stretch[suspect & missed])
+        supported[points] = np.interp(rates[points], along, marked, left=0.0, right=0.0) > 0.0
+    return supported
+
+
+def _highest_stable(rates: np.ndarray, ceiling: np.ndarray, log_power: np.ndarray) -> np.ndarray:
+    """The highest σ at each ln(σṗ) of a stable law that stays below `ceiling` at `rates`."""
+    ceiling = np.minimum.accumulate(ceiling[::-1])[::-1]
+    hull: list[tuple[float, float]] = []
+    for x, y in zip(np.log(ceiling * rates).tolist(), ceiling.tolist(), strict=True):
+        while len(hull) > 1:
+            (x0, y0), (x1, y1) = hull[-2:]
+            if (y1 - y0) * (x - x0) < (y - y0) * (x1 - x0):
+                break
+            hull.pop()
+        hull.append((x, y))
+    places, stresses = np.transpose(hull)
+    return np.asarray(np.interp(log_power, places, stresses))
 
 
 def map_grid(

@@ -13,7 +13,8 @@ from flowstress.plugin.units import ZERO_CELSIUS
 
 CAPTION = (
     "Processing map. Colours and contours give the efficiency of power dissipation; flow is "
-    "unstable by Prasad's criterion where it is hatched. The criterion rests on a second "
+    "unstable by Prasad's criterion where it is hatched. Where it is dotted, the law is "
+    "unstable but a stable one fits within its band. The criterion rests on a second "
     "derivative in rate, so confirm its borders by metallography."
 )
 _MOST_COLUMNS = 3
@@ -47,6 +48,9 @@ def processing_map_figure(law: Law, maps: ProcessingMap | None = None) -> Figure
     percent = 100.0 * maps.efficiency
     levels = MaxNLocator(12).tick_values(percent.min(), max(percent.max(), percent.min() + 0.1))
     legend = [Patch(facecolor="0.85", hatch="///", label="Unstable")]
+    if maps.undecided.any():
+        legend.append(Patch(facecolor="white", hatch="..", label="Cannot tell"))
+    outlines = []
     for index, axis in enumerate(axes):
         filled = axis.contourf(celsius, rate, percent[index], levels, cmap="YlGnBu", alpha=0.8)
         axis.set(xlabel="Temperature (°C)", ylabel="Strain rate (1/s)", yscale="log")
@@ -56,15 +60,18 @@ def processing_map_figure(law: Law, maps: ProcessingMap | None = None) -> Figure
         axis.clabel(lines, fontsize=7, fmt="%g")
         if maps.unstable[index].any():
             margin = np.nan_to_num(maps.instability[index], nan=-1.0).clip(min=-1.0)
+            margin[maps.undecided[index]] = 1.0
             shade = (0.4, 0.4, 0.4, 0.3)
             axis.contourf(celsius, rate, margin, [-2.0, 0.0], colors=[shade], hatches=["///"])
+        if (undecided := maps.undecided[index]).any():
+            axis.contourf(celsius, rate, 1.0 * undecided, [0.5, 1.5], colors="none", hatches=[".."])
         if law.tested_box is not None and beyond_tests(law, maps):
             (slow, fast), (cold, hot) = law.tested_box.rate, law.tested_box.temperature
             outline = Rectangle((cold - ZERO_CELSIUS, slow), hot - cold, fast - slow)
             outline.set(fill=False, color="tab:red", linestyle="--", label="Tested range")
-            legend[1:] = [axis.add_patch(outline)]
+            outlines = [axis.add_patch(outline)]
     figure.colorbar(filled, ax=list(axes), label="Efficiency η (%)", pad=0.02)
-    figure.legend(handles=legend, loc="outside lower center", ncols=2, frameon=False)
+    figure.legend(handles=legend + outlines, loc="outside lower center", ncols=3, frameon=False)
     return figure
 
 
@@ -85,6 +92,8 @@ def summary_lines(maps: ProcessingMap) -> list[str]:
     lines = []
     for index, unstable in enumerate(maps.unstable):
         line = f"Strain {maps.strain[index, 0, 0]:g}: {unstable.mean():.0%} of the map is unstable"
+        if (undecided := maps.undecided[index].mean()) >= 0.005:
+            line += f", and in {undecided:.0%} the tests cannot tell"
         if not unstable.all():
             best = np.where(unstable, -np.inf, maps.efficiency[index]).argmax()
             efficiency, rate, temperature = (

@@ -134,3 +134,16 @@ def test_the_command_names_what_is_wrong(command, tmp_path, monkeypatch, words, 
     assert code == 1
     assert message in errors
     assert [path.name for path in tmp_path.glob("[!.]*")] == ["law.json"]
+
+
+@pytest.mark.parametrize(("width", "marked"), [(0.02, True), (0.5, False)])
+def test_a_plateau_is_marked_only_where_the_band_rules_out_a_stable_law(width, marked):
+    axes = {"strain": [0.0, 0.7], "rate": [1e-3, 10.0], "temperature": [1000.0, 1300.0]}
+    band = {"level": 0.9, **axes, "half_width": [width] * 8, "share": 0.4, "growth": [0, 0, 0]}
+    law = law_of(lambda x: 5.0 - 0.1 * np.logaddexp(0.0, -2.0 * (x + 2.0)))
+    plain = processing_map(law, 0.3, RATES, 1100.0).unstable
+    maps = processing_map(law.replace(uncertainty=band), 0.3, RATES, 1100.0)
+    assert plain.sum() > 10
+    assert maps.unstable.tolist() == (plain & marked).tolist()
+    assert maps.undecided.tolist() == (plain & (not marked)).tolist()
+    assert processing_map(law.replace(uncertainty=band), 0.3, 1.0, 1100.0).unstable == marked
