@@ -11,6 +11,7 @@ from flowstress.plugin import FlowstressError, Property, load_properties
 from flowstress.plugin.advice import option
 from flowstress.plugin.files import PathLike
 from flowstress.training import learning
+from flowstress.training.compilation.hardening import Choice, Hardening, checked_choice
 from flowstress.training.curves.curve import Curve
 from flowstress.training.curves.loading import CurveSet, Data, DataOptions, data_paths, load_curves
 from flowstress.training.dynamic.fitting import ClosedForm
@@ -43,6 +44,7 @@ def fit(
     name: str | None = None,
     credit: str | None = None,
     allow_temperature_anomaly: bool = False,
+    continuation: Choice = "auto",
     progress: bool = False,
     **options: Any,
 ) -> Fit:
@@ -52,6 +54,7 @@ def fit(
     form those of `DynamicOptions`, such as fixed={"m": 1.0}.
     """
     _check_choices(model, recipe, prior, seed)
+    continuation = _checked_continuation(continuation, model)
     data_options, dynamic_options = _split_options(options, bool({model, prior} & forms().keys()))
     properties = {} if material is None else load_properties(material)
     loaded = load_curves(data, properties, data_options)
@@ -71,7 +74,7 @@ def fit(
     try:
         if model in (*NETWORKS, "prior") and not allow_temperature_anomaly:
             learning.check_temperature_order(loaded.curves)
-        fitted, sections = _run(method, loaded, properties, hold_out=True)
+        fitted, sections = _run(method, loaded, properties, continuation, hold_out=True)
     except FlowstressError as error:
         files = [str(path) for path in data_paths(data)]
         named = any(file in str(error) for file in files)
@@ -104,17 +107,19 @@ def fit_curves(
     properties: Mapping[str, Property] | None = None,
     dynamic_options: DynamicOptions | None = None,
     allow_temperature_anomaly: bool = False,
+    continuation: Choice = "auto",
     hold_out: bool = False,
     progress: bool = False,
 ) -> Fit:
     """Fit curves that are already loaded. `hold_out` also measures the error on held-out ones."""
     _check_choices(model, recipe, prior, seed)
+    continuation = _checked_continuation(continuation, model)
     loaded = data if isinstance(data, CurveSet) else CurveSet(list(data), [], {})
     properties, options = properties or {}, dynamic_options or DynamicOptions()
     method, _ = _method(
         model, recipe, prior, seed, properties, options, allow_temperature_anomaly, progress
     )
-    return _finished(*_run(method, loaded, properties, hold_out))
+    return _finished(*_run(method, loaded, properties, continuation, hold_out))
 
 
 def _method(
@@ -147,13 +152,20 @@ def _method(
 
 
 def _run(
-    method: Method, data: CurveSet, properties: Mapping[str, Property], hold_out: bool
+    method: Method,
+    data: CurveSet,
+    properties: Mapping[str, Property],
+    continuation: Choice,
+    hold_out: bool,
 ) -> tuple[Fit, dict[str, Any]]:
     """The pipeline: the fit, and the sections that its law file is still to have."""
+    if learned := isinstance(method, Learner):
+        method = dataclasses.replace(method, continuation=continuation)
     fitted, sections, _, prior = validate(method, data, hold_out)
     law, closed = fitted.law, fitted.closed_form
     law = law.with_properties(**(closed.law.properties if closed else properties))
-    sections["uncertainty"] = tabulate_band(law, prior or fit_prior(fitted.curves, law))
+    hardening = Hardening.of(fitted.curves, continuation) if learned else None
+    sections["uncertainty"] = tabulate_band(law, prior or fit_prior(fitted.curves, law), hardening)
     return dataclasses.replace(fitted, law=law), sections
 
 
@@ -182,6 +194,15 @@ def _split_options(
             raise FlowstressError(f"{name} is only for a closed form, as model or prior")
     for_data["model_integrates_heating"] = integrates_heating
     return DataOptions(**for_data), DynamicOptions(**for_model)
+
+
+def _checked_continuation(continuation: Choice, model: str) -> Choice:
+    choice = checked_choice(continuation)
+    if choice != "auto" and model in forms():
+        raise FlowstressError(
+            f"{model} goes on by its own equation; leave out {option('continuation')}"
+        )
+    return choice
 
 
 def _check_choices(model: str, recipe: str, prior: str, seed: int) -> None:

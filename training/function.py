@@ -1,5 +1,6 @@
 """A user's own function σ(p, ṗ, T) as a law."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,9 @@ import numpy as np
 
 from flowstress.plugin import Box, FlowstressError, Law, load_properties
 from flowstress.plugin.files import PathLike
+from flowstress.training.compilation.hardening import Choice, Hardening, checked_choice
 from flowstress.training.compilation.spline import compile_model
+from flowstress.training.curves.curve import Curve, Specimen, Test
 
 _MOST_ERROR = 0.005
 _ANOMALY = ", or permit a rise with temperature by allow_temperature_anomaly=True"
@@ -35,6 +38,16 @@ class _Function:
     def to_document(self) -> dict[str, Any]:
         return {"kind": "function"}
 
+    def curves(self, box: Box) -> list[Curve]:
+        """A grid of tests of the function. They are in tension, for it holds no friction."""
+        strain, curves = np.linspace(*box.strain, 100), []
+        grid = np.geomspace(*box.rate, 9), np.linspace(*box.temperature, 9)
+        for rate, temperature in itertools.product(*grid):
+            stress = np.exp(self.log_stress(*np.broadcast_arrays(strain, rate, temperature)))
+            test = Test(temperature, rate, strain, stress, specimen=Specimen(in_tension=True))
+            curves.append(Curve(test, strain, stress, strain, {}, None))
+        return curves
+
 
 def law_from_function(
     stress: Callable[[float, float, float], float],
@@ -45,6 +58,7 @@ def law_from_function(
     material: PathLike | None = None,
     name: str = "function",
     allow_temperature_anomaly: bool = False,
+    continuation: Choice = "auto",
 ) -> Law:
     """Compile σ (MPa) of plastic strain, rate (1/s) and temperature (K) to a spline law.
 
@@ -57,7 +71,8 @@ def law_from_function(
     ):
         raise FlowstressError("the strain must be above 0, and each range must rise from above 0")
     model = _Function(stress)
-    flow, record = compile_model(model, box, allow_temperature_anomaly)
+    hardening = Hardening.of(model.curves(box), checked_choice(continuation))
+    flow, record = compile_model(model, box, allow_temperature_anomaly, hardening=hardening)
     if record["largest_error"] > _MOST_ERROR:
         raise FlowstressError(
             f"a spline comes no closer than {record['largest_error']:.1%} to the function; "
@@ -74,5 +89,6 @@ def law_from_function(
                 + ("" if allow_temperature_anomaly else _ANOMALY)
             )
     sections = {"validation": {"spline": record}, "model": model.to_document()}
+    sections["continuation"] = hardening.to_document()
     law = Law.create(name, flow, tested_box=box, domain=box, **sections)
     return law.with_properties(**({} if material is None else load_properties(material)))

@@ -11,6 +11,7 @@ from flowstress.plugin import Box, FlowstressError, Law
 from flowstress.plugin.advice import option
 from flowstress.plugin.properties import preset_names
 from flowstress.plugin.units import ZERO_CELSIUS
+from flowstress.training.compilation.hardening import Choice, Hardening
 from flowstress.training.compilation.spline import SCORING_TOLERANCE, compile_model
 from flowstress.training.curves.corrections.applying import BAR_PRIOR
 from flowstress.training.curves.corrections.heating import made_isothermal
@@ -18,6 +19,7 @@ from flowstress.training.curves.curve import (
     BAR_RATE,
     EARLIEST_SETTLED,
     MOST_CONDITIONS,
+    WARM,
     Curve,
     grouped,
     tested_box,
@@ -48,6 +50,7 @@ class Lesson(NamedTuple):
     tested: Box
     domain: Box
     prior: Prior
+    hardening: Hardening
 
 
 Trainer = Callable[[list[Lesson]], Sequence[Model | None]]
@@ -71,14 +74,18 @@ def network_trainer(with_prior: bool, seed: int, progress: bool) -> Trainer:
         from flowstress.training.models import physicsinit  # torch takes a second to load.
 
         taught = [
-            physicsinit.Lesson(list(map(prior.without_scatter, curves)), prior.log_stress, domain)
+            physicsinit.Lesson(_without_scatter(curves, prior), prior.log_stress, domain)
             if with_prior
             else physicsinit.Lesson(curves, None, domain)
-            for curves, _, domain, prior in lessons
+            for curves, _, domain, prior, _ in lessons
         ]
         return physicsinit.train_many(taught, seed, progress)
 
     return train
+
+
+def _without_scatter(curves: Sequence[Curve], prior: Prior) -> Sequence[Curve]:
+    return curves if len(curves) < _LEAST_FOR_SCATTER else list(map(prior.without_scatter, curves))
 
 
 def paper_trainer(variant: str, seed: int, progress: bool) -> Trainer:
@@ -101,6 +108,7 @@ class Learner:
     backbone: ClosedForm | None = None
     """A form to centre the prior on, in place of Arrhenius. It takes out the curves' heating."""
     groups: Sequence[str] = GROUPS
+    continuation: Choice = "auto"
 
     @property
     def scored_from(self) -> float:
@@ -114,11 +122,13 @@ class Learner:
     def fit(self, curves: Sequence[Curve], subsets: Sequence[Sequence[Curve]]) -> Fitted:
         self._require_enough(curves)
         closed = self.backbone.fit(curves, []).fit.closed_form if self.backbone else None
-        own = _lesson(closed.isothermal_curves, closed.law) if closed else _lesson(curves, None)
+        own = self._lesson(closed.isothermal_curves, closed.law) if closed else self._lesson(curves)
         others = where_possible(self._refit_lesson, subsets)
         model, *rest = self.train([own, *filter(None, others)])
         assert model is not None
-        flow, record = compile_model(model, own.domain, self.allow_temperature_anomaly)
+        flow, record = compile_model(
+            model, own.domain, self.allow_temperature_anomaly, hardening=own.hardening
+        )
         law = Law.create(self.name, flow)
 
         def compiled(lesson: Lesson) -> Law | None:
@@ -126,7 +136,10 @@ class Learner:
                 return None
             anomaly = self.allow_temperature_anomaly
             return Law.create(
-                "", compile_model(refit, lesson.domain, anomaly, SCORING_TOLERANCE)[0]
+                "",
+                compile_model(refit, lesson.domain, anomaly, SCORING_TOLERANCE, lesson.hardening)[
+                    0
+                ],
             )
 
         sections: dict[str, Any] = {
@@ -134,9 +147,10 @@ class Learner:
             "domain": own.domain,
             "validation": {"spline": record},
             "model": model.to_document(),
+            "continuation": own.hardening.to_document(),
         }
         notes = [f"Prior: {note}" for note in closed.notes] if closed else []
-        notes += _notes(law, record, own.curves)
+        notes += _notes(law, record, own.curves) + _hardening_notes(own.hardening)
         if not self.needs_grid and len(own.curves) >= _LEAST_FOR_SCATTER:
             sections["validation"] = {"spline": record, "specimen_scatter": own.prior.scatter}
             notes.append(
@@ -146,11 +160,17 @@ class Learner:
         fit = Fit(law, list(own.curves), notes, model, closed)
         return Fitted(fit, sections, where_possible(compiled, others), own.prior)
 
+    def _lesson(self, curves: Sequence[Curve], backbone: Law | None = None) -> Lesson:
+        tested = (backbone.tested_box if backbone else None) or tested_box(curves)
+        domain, hardening = domain_of(tested), Hardening.of(curves, self.continuation)
+        prior = fit_prior(hardening.lengthened(curves), backbone, domain)
+        return Lesson(curves, tested, domain, prior, hardening)
+
     def _refit_lesson(self, curves: Sequence[Curve]) -> Lesson:
         if self.backbone is None:
-            return _lesson(curves, None)
+            return self._lesson(curves)
         law, settled = self.backbone.refit(curves)
-        return _lesson([made_isothermal(curve, law, settled) for curve in curves], law)
+        return self._lesson([made_isothermal(curve, law, settled) for curve in curves], law)
 
     def _require_enough(self, curves: Sequence[Curve]) -> None:
         """A refusal names every change to the command that these curves need."""
@@ -165,7 +185,9 @@ class Learner:
             return
         changes = [f"leave out {option('model')} and {option('recipe')}"] * self.needs_grid
         # Bar curves soften by their own heat, which only a closed form takes out without a grid.
-        if len(conditions) < LEAST_CONDITIONS or any(curve.rate >= BAR_RATE for curve in curves):
+        # One or two curves cannot show the trends of hot work, but those of cold work are small.
+        too_few = len(conditions) < LEAST_CONDITIONS and max(conditions)[0] >= WARM
+        if too_few or any(curve.rate >= BAR_RATE for curve in curves):
             changes.append(
                 f"add {option('prior', BAR_PRIOR)} {option('material', 'NAME')}, where NAME is "
                 f"the metal: {', '.join(preset_names())}, or a TOML file of its properties"
@@ -179,10 +201,16 @@ class Learner:
             )
 
 
-def _lesson(curves: Sequence[Curve], backbone: Law | None) -> Lesson:
-    tested = (backbone.tested_box if backbone else None) or tested_box(curves)
-    domain = domain_of(tested)
-    return Lesson(curves, tested, domain, fit_prior(curves, backbone, domain))
+def _hardening_notes(hardening: Hardening) -> list[str]:
+    if not (still := hardening.degrees > 0.5).any():
+        return []
+    share = hardening.shares[still].mean()
+    how = f"goes on as {share:.0%} Swift's law and {1.0 - share:.0%} Voce's"
+    return [
+        f"Curves that still harden at their ends: {still.sum()}. Beyond them nothing was measured; "
+        f"the law {'stays level' if hardening.choice == 'level' else how}, and its band spans "
+        f"Swift's and Voce's. To choose, use {option('continuation')}."
+    ]
 
 
 def _notes(law: Law, record: dict[str, Any], curves: Sequence[Curve]) -> list[str]:

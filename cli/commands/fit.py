@@ -40,6 +40,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="arrhenius",
         help="the law that physicsinit starts from; not arrhenius for cold or impact curves",
     )
+    add(
+        "--continuation",
+        default="auto",
+        metavar="auto|swift|voce|level|SHARE",
+        help="how curves that still harden go on past their ends; SHARE is Swift's, from 0 to 1",
+    )
     add("--seed", type=int, default=0, metavar="N", help="the same seed gives the same law")
     add("--name", help="the law's name; by default that of the first data file")
     add("--credit", metavar="TEXT", help="whose data this is, to keep in the law file")
@@ -63,7 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
     from flowstress.cli.reports import fit as report
     from flowstress.training import fit
 
-    names = ("model", "material", "recipe", "prior", "seed", "name", "credit")
+    names = ("model", "material", "recipe", "prior", "seed", "name", "credit", "continuation")
     result = fit(
         arguments.data,
         **{name: getattr(arguments, name) for name in names},

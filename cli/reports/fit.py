@@ -10,12 +10,14 @@ from flowstress.cli.reports.inputs import data_inputs
 from flowstress.plugin import Law
 from flowstress.plugin.page import Page, new_figure, new_panels
 from flowstress.plugin.units import ZERO_CELSIUS
+from flowstress.training.compilation.hardening import Hardening
 from flowstress.training.curves.curve import Curve
 from flowstress.training.fitting import Fit
 from flowstress.training.validation import error_lines
 
 _MOST_PANELS = 24
 _MOST_LINES = 8
+_FORGING_STRAIN = 3.0
 
 
 def summary_lines(fit: Fit) -> list[str]:
@@ -39,6 +41,11 @@ def build(fit: Fit, material: str | None = None) -> Page:
             _trends_figure(fit.law, fit.curves),
             "The law between and beyond the tests, with its 90% band. The model answers up to the "
             "dotted lines, and the continuation past them.",
+        )
+        page.figure(
+            continuation_figure(fit.law, fit.curves),
+            "The law beyond the tested strain, with its 90% band. A curve that still hardens goes "
+            "on between Swift's law and Voce's, and any other stays level.",
         )
         _add_overrides(page, fit.law)
     if fit.closed_form is not None and fit.data is not None:
@@ -78,6 +85,30 @@ def curves_figure(law: Law, curves: list[Curve]) -> Figure:
     shown = _thinned(sorted(lines), 16)
     labels = [_label(value, not by_rate) for value in shown]
     figure.legend([lines[v] for v in shown], labels, loc="outside right upper", fontsize="small")
+    return figure
+
+
+def continuation_figure(law: Law, curves: list[Curve]) -> Figure:
+    """Up to three curves, from the strongest to the weakest, continued to forging strains."""
+    hardening = Hardening.of(curves, law.document.get("continuation", {}).get("choice", "auto"))
+    order = np.argsort([-curve.stress[-1] for curve in hardening.curves])
+    shown = _thinned(list(order), 3)
+    figure, axes = new_panels(len(shown), len(shown), (3.6, 3.2))
+    for axis, index in zip(axes, map(int, shown), strict=True):
+        curve, tail = hardening.curves[index], hardening.tails[index]
+        strain = np.linspace(0.0, 1.0, 200) ** 2 * max(_FORGING_STRAIN, 1.5 * tail.end)
+        at = (curve.rate, curve.temperature)
+        axis.plot(strain, law.evaluate(strain, *at).stress, color="C0", label="Law")
+        axis.fill_between(strain, *law.band(strain, *at), color="C0", alpha=0.12, linewidth=0)
+        axis.plot(curve.strain, curve.stress, "k.", markersize=3, label="Test")
+        if hardening.degrees[index] > 0.0:
+            beyond = strain[strain >= tail.end]
+            swift, voce = law.evaluate(tail.end, *at).stress * np.exp(tail.rises(beyond))
+            axis.plot(beyond, swift, "--", color="C3", label="Swift")
+            axis.plot(beyond, voce, ":", color="C2", label="Voce")
+        title = f"{_label(curve.temperature, False)}, {_label(curve.rate, True)}"
+        axis.set(title=title, xlabel="Plastic strain", ylabel="Stress (MPa)", ylim=(0, None))
+        axis.legend(fontsize="small")
     return figure
 
 

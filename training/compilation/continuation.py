@@ -8,19 +8,32 @@ gives the physics.
 import numpy as np
 
 from flowstress.training.compilation.axes import Axis
+from flowstress.training.compilation.hardening import Hardening
 from flowstress.training.compilation.ordering import LEAST_RATE_SLOPE, LEAST_TEMPERATURE_SLOPE
 
 # −∂ ln σ / ∂ ln T = Q / (nRT) in creep by lattice diffusion: Q ≈ 18 R Tm, n ≈ 5 and T ≈ 0.7 Tm.
 _CREEP_EXPONENT = 5.0
 
 
-def continue_in_strain(fitted: np.ndarray, axis: Axis) -> np.ndarray:
-    """The last slope dies away over a fifth of the tested strain, and adds at most 20%."""
+def continue_in_strain(
+    fitted: np.ndarray,
+    axis: Axis,
+    hardening: Hardening | None,
+    conditions: tuple[np.ndarray, np.ndarray],
+) -> np.ndarray:
+    """Level: the last slope dies away over a fifth of the tested strain, and adds at most 20%.
+
+    As far as the curves still harden, their blend takes its place. `conditions` are the rates and
+    temperatures at which the coefficients act.
+    """
     inside, _, beyond = _positions(axis)
     length = 0.2 * axis.inner[-1]
     change = np.clip(length * _edge_slope(fitted, inside, -1), -0.2, 0.2)
-    approach = _flat_at_end(-np.expm1(-(beyond - inside[-1]) / length))
-    return np.concatenate([fitted, fitted[-1] + approach[:, None, None] * change])
+    added = -np.expm1(-(beyond - inside[-1]) / length)[:, None, None] * change
+    if hardening is not None:
+        rise = hardening.rise(np.append(inside[-1], beyond), *conditions)
+        added = (1.0 - hardening.degree(*conditions)) * added + rise[1:] - rise[0]
+    return np.concatenate([fitted, fitted[-1] + _flat_at_end(added)])
 
 
 def continue_in_rate(fitted: np.ndarray, axis: Axis) -> np.ndarray:

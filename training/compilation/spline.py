@@ -10,6 +10,7 @@ import scipy
 from flowstress.plugin import Box, FlowstressError, Law
 from flowstress.training.compilation import continuation
 from flowstress.training.compilation.axes import Axis
+from flowstress.training.compilation.hardening import FAR_STRAIN, Hardening
 from flowstress.training.compilation.ordering import ordered
 from flowstress.training.models.domain import sample
 from flowstress.training.models.model import Model, unwarp, warp
@@ -23,9 +24,16 @@ _CHECK_POINTS_PER_LINE = 150
 
 
 def compile_model(
-    model: Model, domain: Box, allow_temperature_anomaly: bool = False, tolerance: float = TOLERANCE
+    model: Model,
+    domain: Box,
+    allow_temperature_anomaly: bool = False,
+    tolerance: float = TOLERANCE,
+    hardening: Hardening | None = None,
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The law file's `flow` section, and a record of how closely it follows the model."""
+    """The law file's `flow` section, and a record of how closely it follows the model.
+
+    Without `hardening`, the law levels off beyond the domain's strain.
+    """
     offset = 0.1 * domain.rate[0]
     # A cubic's error goes as its step⁴, so this keeps as many checks in each of the spline's cells.
     count = round(_CHECK_POINTS * (TOLERANCE / tolerance) ** 0.75)
@@ -34,11 +42,14 @@ def compile_model(
     if not np.all(np.abs(expected) < 30.0):
         raise FlowstressError("the model's stress is not finite and positive over its domain")
 
-    axes, fitted, error = _fit(model, domain, offset, checks, expected, tolerance)
+    hardens = hardening is not None and hardening.followed.any()
+    axes = _coarse_axes(domain, offset, FAR_STRAIN if hardens else 0.0)
+    axes, fitted, error = _fit(model, axes, offset, checks, expected, tolerance)
     strain, rate, temperature = axes
-    wanted = continuation.continue_in_strain(fitted, strain)
-    temperatures = None if allow_temperature_anomaly else temperature.positions[temperature.fitted]
-    coefficients = ordered(wanted, rate.positions[rate.fitted], temperatures)
+    log_rates, temperatures = (axis.positions[axis.fitted] for axis in (rate, temperature))
+    rates = np.maximum(np.exp(log_rates) - offset, offset)
+    wanted = continuation.continue_in_strain(fitted, strain, hardening, (rates, temperatures))
+    coefficients = ordered(wanted, log_rates, None if allow_temperature_anomaly else temperatures)
     changes = np.abs(coefficients - wanted)[strain.fitted]
     coefficients = continuation.continue_in_rate(coefficients, rate)
     coefficients = continuation.continue_in_temperature(
@@ -64,7 +75,7 @@ def compile_model(
 
 def _fit(
     model: Model,
-    domain: Box,
+    axes: list[Axis],
     offset: float,
     checks: np.ndarray,
     expected: np.ndarray,
@@ -84,7 +95,7 @@ def _fit(
         return log_stress(*(along if k == direction else through[k] for k in range(3)))
 
     count = len(expected) // _CHECK_POINTS_PER_LINE
-    axes, through = _coarse_axes(domain, offset), places[:, :count]
+    through = places[:, :count]
     for share in (0.25, 0.15, 0.08, 0.04):
         axes = [
             axis.refined(functools.partial(lines, direction, through), share * tolerance)
@@ -102,11 +113,11 @@ def _fit(
     return axes, fitted, float(np.expm1(errors.max()))
 
 
-def _coarse_axes(domain: Box, offset: float) -> list[Axis]:
+def _coarse_axes(domain: Box, offset: float, far_strain: float) -> list[Axis]:
     strains = unwarp(np.linspace(0.0, 1.0, 9) * warp(np.array(domain.strain[1])))
     log_rates = np.linspace(np.log(domain.rate[0] + offset), np.log(domain.rate[1] + offset), 9)
     return [
-        Axis(strains, (0.0, 4.0 * strains[-1])),
+        Axis(strains, (0.0, max(4.0 * strains[-1], far_strain))),
         # The lowest knot is just below rest, so that rounding cannot put rest outside.
         Axis(log_rates, (np.log(offset) - 1e-6, max(np.log(1e9), log_rates[-1] + 7.0))),
         Axis(np.linspace(*domain.temperature, 9), (0.0, max(2.5 * domain.temperature[1], 2500.0))),
