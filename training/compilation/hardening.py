@@ -64,7 +64,7 @@ class Hardening:
         # A user who names a law vouches that a steady rise is the metal's.
         doubt = choice in ("auto", "level")
         degrees = np.array([tail.rising * (1.0 - doubt * tail.friction) for tail in tails])
-        kept = np.flatnonzero(~_outlasted(curves, degrees))
+        kept = np.flatnonzero(~_outlasted(curves, degrees)).tolist()
         tails, degrees = [tails[i] for i in kept], degrees[kept]
         if doubt:
             shares = _fitted_shares(tails, degrees)
