@@ -12,14 +12,14 @@ import math
 import os
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from flowstress.fem_examples.specimens import Simulator
 from flowstress.plugin import Law
-from flowstress.plugin.experiment import Experiment
+from flowstress.plugin.experiment import Experiment, Surroundings
 from flowstress.plugin.units import ZERO_CELSIUS
 from flowstress.training import law_from_function
 from flowstress.training.calibration import calibrate
@@ -70,8 +70,13 @@ class Campaign:
     friction: float = 0.5
     reduction: float = 0.55
     scatter: float = 0.0
+    seed: int = 0
     compliance: float = 0.0
     """In mm/kN."""
+    transfer: float | None = None
+    """To the anvils, in kW/m²/K. Where it is not the usual one, thermocouples are recorded."""
+    ring: bool = False
+    """Whether one ring test stands in for all the barrelling."""
 
     @property
     def conditions(self) -> list[tuple[float, float]]:
@@ -96,8 +101,13 @@ CAMPAIGNS = {
     "tc4": Campaign(
         lambda: Law.load("tc4"), "titanium", (800, 875, 950), (0.1, 1, 10), 15, 10, 0.3
     ),
+    "titanium-ring-thermocouples": Campaign(
+        titanium_law, "titanium", *TITANIUM, 12, 8, 0.35, transfer=3.0, ring=True
+    ),
     "steel-scatter": Campaign(steel_law, "steel", *STEEL, 12, 8, 0.3, scatter=0.04),
-    "titanium-scatter": Campaign(titanium_law, "titanium", *TITANIUM, 15, 10, 0.2, scatter=0.04),
+    "titanium-scatter": Campaign(
+        titanium_law, "titanium", *TITANIUM, 15, 10, 0.2, scatter=0.04, seed=1
+    ),
 }
 
 
@@ -108,7 +118,7 @@ def scaled(law: Law, factor: float) -> Law:
 
 def write_tests(campaign: Campaign, law: Law, folder: Path, simulator: Simulator) -> None:
     """Records of time, stroke and force, and a list with the sizes before and after."""
-    generator, height = np.random.default_rng(0), campaign.height
+    generator, height = np.random.default_rng(campaign.seed), campaign.height
     strain = np.linspace(0.0, -math.log1p(-campaign.reduction), 21)
     luck = generator.standard_normal(len(campaign.conditions))
     luck = campaign.scatter * (luck - luck.mean()) / luck.std()
@@ -116,11 +126,12 @@ def write_tests(campaign: Campaign, law: Law, folder: Path, simulator: Simulator
         "test_id,temperature_C,strain_rate,height_mm,diameter_mm,final_height_mm,barrel_diameter_mm"
     ]
     folder.mkdir(parents=True)
+    around = Surroundings(anvil_transfer=campaign.transfer or Surroundings.anvil_transfer)
     for number, (celsius, rate) in enumerate(campaign.conditions):
         kelvin = celsius + ZERO_CELSIUS
         test = Experiment(
             height, campaign.diameter, 0.0, kelvin, strain, strain / rate, campaign.friction,
-            divisions=DIVISIONS,
+            around, DIVISIONS,
         )  # fmt: skip
         (response,) = simulator(scaled(law, math.exp(luck[number])), [test])
         along = np.append(
@@ -133,9 +144,22 @@ def write_tests(campaign: Campaign, law: Law, folder: Path, simulator: Simulator
         force *= 1.0 + NOISE * generator.standard_normal(len(force))
         table = np.column_stack([along / rate, stroke, force])
         header = "time_s,stroke_mm,force_kN"
+        if campaign.transfer:
+            read = np.interp(along, response.strain, response.thermocouple)
+            table = np.column_stack([table, read + 0.3 * generator.standard_normal(len(read))])
+            header += ",thermocouple_K"
         np.savetxt(folder / f"t{number}.csv", table, "%.6g", ",", header=header, comments="")
-        final = f"{height * math.exp(-response.strain[-1]):.3f},{response.width[-1]:.2f}"
+        final = f"{height * math.exp(-response.strain[-1]):.3f},"
+        final += "" if campaign.ring else f"{response.width[-1]:.2f}"
         rows.append(f"t{number},{celsius},{rate},{height},{campaign.diameter},{final}")
+    if campaign.ring:
+        ring = replace(test, height=6.0, diameter=18.0, bore=9.0, time=strain, strain=0.8 * strain)
+        (response,) = simulator(law, [ring])
+        final = f"{6.0 * math.exp(-response.strain[-1]):.3f},{response.width[-1]:.2f}"
+        (folder / "rings.csv").write_text(
+            "test_id,temperature_C,strain_rate,height_mm,diameter_mm,bore_mm,final_height_mm,"
+            f"final_bore_mm\nring,{celsius},0.8,6,18,9,{final}\n"
+        )
     (folder / "tests.csv").write_text("\n".join(rows) + "\n")
 
 
@@ -161,9 +185,13 @@ def score(name: str, scratch: Path) -> str:
     line = f"{name}: forces {result.law.document['validation']['fitted_error']:.2%} off"
     line += f" (worst test {max(test.force_error or 0.0 for test in result.tests):.2%})"
     line += f", friction {result.friction.factor:.2f}, {sum(os.times()[:4]) - before:.0f} s of CPU"
+    if campaign and campaign.transfer:
+        found = result.law.document["provenance"]["calibration"]["anvil_transfer_kW_m2_K"]
+        line += f", {found:.2g} kW/m²/K"
     if campaign and true:
         misses = np.abs(errors(result.law, true, campaign))
-        line += f"; the law {misses.mean():.2%} off on average and {misses.max():.2%} at worst"
+        line += f"; the law {misses.mean():.2%} off on average, {misses.max():.2%} at worst"
+        line += f" and {np.sqrt(np.mean(misses**2)):.2%} rms"
     return line
 
 

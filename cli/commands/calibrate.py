@@ -12,7 +12,7 @@ from flowstress.cli.commands.dynamic_options import dynamic_options
 from flowstress.plugin import FlowstressError
 from flowstress.plugin.outputs import Outputs
 
-_CHOICES = ("model", "material", "rig", "recipe", "prior", "seed", "name", "credit")
+_CHOICES = ("model", "material", "rig", "recipe", "prior", "seed", "name", "credit", "continuation")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

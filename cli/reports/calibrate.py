@@ -4,7 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from flowstress.cli.reports.curves import add_curves
-from flowstress.cli.reports.fit import curves_figure
+from flowstress.cli.reports.dynamic import add_closed_form
+from flowstress.cli.reports.fit import continuation_figure, curves_figure
 from flowstress.cli.reports.inputs import data_inputs
 from flowstress.plugin.page import Page, literal, new_panels
 from flowstress.training.calibration.result import Calibration, Comparison
@@ -20,10 +21,15 @@ _HEADER = (
 
 
 def summary_lines(result: Calibration) -> list[str]:
-    fit, tests = result.fit, [test for test in result.tests if test.force_error is not None]
+    fit = result.fit
+    constants = fit.closed_form.summary_lines() if fit.closed_form and fit.model is None else []
+    return constants + _force_lines(result)
+
+
+def _force_lines(result: Calibration) -> list[str]:
+    tests = [test for test in result.tests if test.force_error is not None]
     worst = max(tests, key=lambda test: test.force_error or 0.0)
     return [
-        *(fit.closed_form.summary_lines() if fit.closed_form and fit.model is None else []),
         f"The simulated forces are {result.law.document['validation']['fitted_error']:.1%} from "
         f"the measured on average; the worst test is {worst.label}, at {worst.force_error:.1%}.",
         "No test was held out, and matching forces do not prove the friction or the heat loss.",
@@ -34,7 +40,7 @@ def build(result: Calibration, material: str | None = None, rig: str | None = No
     """`material` and `rig` name the preset and the files that were given."""
     law, fit = result.law, result.fit
     page = Page(f"The calibration of {law.name}")
-    for line in summary_lines(result):
+    for line in _force_lines(result):
         page.paragraph(line)
     if fit.notes:
         page.bullets(fit.notes)
@@ -58,6 +64,11 @@ def build(result: Calibration, material: str | None = None, rig: str | None = No
         "Each specimen's curve without its friction and heat (dots), and the law (lines). They run "
         "on to the strain that the middle of the specimen reached.",
     )
+    if fit.model is not None:
+        caption = "The law beyond the tested strain, with its 90% band."
+        page.figure(continuation_figure(law, fit.curves), caption)
+    if fit.closed_form is not None:
+        add_closed_form(page, fit.closed_form, result.curves)
     if fit.data is not None:
         add_curves(page, fit.data)
     inputs = data_inputs({"material": material, **law.document["provenance"]})

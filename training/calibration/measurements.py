@@ -23,7 +23,8 @@ from flowstress.training.curves.layouts.survey import Survey
 from flowstress.training.curves.loading import CurveSet, DataOptions, _given, curves_of
 from flowstress.training.curves.readers.blocks import numbers_of, texts_of
 from flowstress.training.curves.readers.files import LabFiles
-from flowstress.training.curves.readers.recording import Reading
+from flowstress.training.curves.readers.recording import Reading, Recording
+from flowstress.training.curves.selection import of_one_material
 from flowstress.training.curves.specimens.conditions import same_rate
 from flowstress.training.curves.specimens.measures import specimen_of
 
@@ -103,26 +104,15 @@ def read_measurements(
     files, blocks = LabFiles.read(paths, options), Survey.of(paths, options).blocks
     if files.peaks_only:
         raise FlowstressError(f"{paths[0]}: a simulation needs whole curves, not peak stresses")
-    if len(files.recordings) > MOST_TESTS:
+    recordings = of_one_material(files.recordings, options.select)
+    if len(recordings) > MOST_TESTS:
         raise FlowstressError(
-            f"{paths[0]}: {len(files.recordings)} tests are more than the limit of {MOST_TESTS} "
+            f"{paths[0]}: {len(recordings)} tests are more than the limit of {MOST_TESTS} "
             "for a calibration; give fewer, or use `flowstress fit`"
         )
-    unit, known, plain = unit_shown(files.recordings, blocks, paths, options), {}, []
-    for recording in files.recordings:
-        recording = replace(recording, facts=with_unit(recording.facts, unit))
-        specimen = specimen_of(recording, options)
-        if specimen.in_tension:
-            raise FlowstressError(
-                f"{recording.source}: this is a tension test, and only compression is simulated; "
-                "use `flowstress fit`, for a tension test has no friction to take out"
-            )
-        sizes = sizes_of(recording.facts, options, recording.source)
-        # Recordings may share a source and a name, but then not their sizes too.
-        plain.append(as_plain_cylinder(recording, sizes))
-        known[recording.source, recording.test_id, *_solid(plain[-1].facts)] = sizes, specimen
-    raw = replace(options, heating="none", friction=None, barrel_diameter_mm=None)
-    data = curves_of(plain, properties, raw)
+    unit = unit_shown(recordings, blocks, paths, options)
+    recordings = [replace(each, facts=with_unit(each.facts, unit)) for each in recordings]
+    data, specimens = _raw_curves(recordings, properties, options)
     isothermal = options.heating == "none" or files.free_of_heat(options.heating == "auto")
 
     def measurement(
@@ -147,15 +137,10 @@ def read_measurements(
         )
         return Measurement(label, experiment, sizes, friction, curve, modulus)
 
-    found = []
-    for curve in data.curves:
-        test = curve.test
-        sizes, specimen = known[
-            test.source, test.test_id, test.specimen.height, test.specimen.diameter
-        ]
-        found.append(
-            measurement(test.label, sizes, specimen.friction, [test.temperature, test.rate], curve)
-        )
+    found = [
+        measurement(curve.test.label, *specimen, [curve.temperature, curve.rate], curve)
+        for curve, specimen in zip(data.curves, specimens, strict=True)
+    ]
     recorded = {recording.test_id for recording in files.recordings}
     for name, place, facts in _listed_rings(blocks):
         if name not in recorded and name not in options.exclude:
@@ -174,6 +159,37 @@ def read_measurements(
     ), found
 
 
+def _raw_curves(
+    recordings: list[Recording], properties: Mapping[str, Property], options: DataOptions
+) -> tuple[CurveSet, list[tuple[Sizes, float | None]]]:
+    """Cleaned curves, and for each its specimen's sizes and the friction factor that is given."""
+    specimens: dict[tuple[str, str], tuple[Sizes, float | None]] = {}
+    faults: dict[tuple[str, str], FlowstressError] = {}
+    plain = []
+    for recording in recordings:
+        key, sizes = (recording.source, recording.test_id), None
+        try:
+            specimen = specimen_of(recording, options)
+            if specimen.in_tension:
+                raise FlowstressError(
+                    f"{recording.source}: this is a tension test, and only compression is "
+                    "simulated; use `flowstress fit`, for tension has no friction to take out"
+                )
+            sizes = sizes_of(recording.facts, options, recording.source)
+            specimens[key] = sizes, specimen.friction
+        except FlowstressError as fault:  # It does not matter in a test that is excluded.
+            if not options.exclude:
+                raise
+            faults[key] = fault
+        plain.append(as_plain_cylinder(recording, sizes))
+    raw = replace(options, heating="none", friction=None, barrel_diameter_mm=None)
+    data = curves_of(plain, properties, raw)
+    keys = [(curve.test.source, curve.test.test_id) for curve in data.curves]
+    for key in filter(faults.__contains__, keys):
+        raise faults[key]
+    return data, [specimens[key] for key in keys]
+
+
 def _modulus(curve: Curve | None, young: float) -> float:
     """Young's, unless the record leapt from no load to flow.
 
@@ -184,10 +200,6 @@ def _modulus(curve: Curve | None, young: float) -> float:
     early = curve.test.stress[np.abs(curve.recorded_strain) < _STAGE] / curve.stress[0]
     shows_line = np.any((early > _LOADING[0]) & (early < _LOADING[1]))
     return young if shows_line else curve.elastic_slope
-
-
-def _solid(facts: dict[str, Reading]) -> list[float]:
-    return [facts[name].value for name in ("height", "diameter")]
 
 
 def _listed_rings(blocks: list[Block]) -> list[tuple[str, str, dict[str, Reading]]]:

@@ -19,6 +19,7 @@ from flowstress.training.calibration.measurements import Measurement, read_measu
 from flowstress.training.calibration.result import Calibration, compare
 from flowstress.training.calibration.rig import Rig, read_rig
 from flowstress.training.calibration.rounds import Rounds
+from flowstress.training.compilation.hardening import Choice
 from flowstress.training.curves.corrections.applying import correct
 from flowstress.training.curves.curve import Curve
 from flowstress.training.curves.loading import Data, DataOptions, data_paths
@@ -40,6 +41,7 @@ def calibrate(
     name: str | None = None,
     credit: str | None = None,
     allow_temperature_anomaly: bool = False,
+    continuation: Choice = "auto",
     progress: bool = False,
     **options: Any,
 ) -> Calibration:
@@ -49,6 +51,7 @@ def calibrate(
     describes the machine. The other arguments are those of `fit`.
     """
     fitting._check_choices(model, recipe, prior, seed)
+    continuation = fitting._checked_continuation(continuation, model)
     properties, paths = _properties(material), data_paths(data)
     machine = Rig() if rig is None else read_rig(rig)
     form = next((choice for choice in (model, prior) if choice in forms()), None)
@@ -61,7 +64,7 @@ def calibrate(
     tune = not machine.transfer_is_given and data_options.heating != "computed"
     rounds = Rounds(measurements, forward_model, machine, tune, progress)
 
-    def fitted(curves: Sequence[Curve], **choices: Any) -> fitting.Fit:
+    def fitted(curves: Sequence[Curve], kind: str, **choices: Any) -> fitting.Fit:
         try:
             if model not in ("arrhenius", *forms()) and not allow_temperature_anomaly:
                 learning.check_temperature_order(curves)
@@ -70,15 +73,17 @@ def calibrate(
                 properties=properties,
                 dynamic_options=dynamic,
                 allow_temperature_anomaly=allow_temperature_anomaly,
+                model=kind,
+                continuation="auto" if kind in forms() else continuation,
                 **choices,
             )
         except FlowstressError as error:
             raise FlowstressError(f"{paths[0]}: {error}") from error
 
     plain = _plainly_corrected(rounds, properties, data_options)
-    rounds.run(fitted(plain, model=form or "prior").law, allow_temperature_anomaly)
+    rounds.run(fitted(plain, form or "prior").law, allow_temperature_anomaly)
     curves = flow_curves(rounds, dynamic.heating(properties) if form else None)
-    fit = fitted(curves, model=model, recipe=recipe, prior=prior, seed=seed, progress=progress)
+    fit = fitted(curves, model, recipe=recipe, prior=prior, seed=seed, progress=progress)
     responses = rounds.simulate_tests(fit.law, "Check")
     tests = [
         compare(measured, response, rounds.friction.of(measured), index in thermocouples)
@@ -105,7 +110,8 @@ def calibrate(
         "validation": fit.law.document["validation"] | {"fitted_error": float(np.mean(errors))},
     }
     fit = replace(fitting._finished(fit, sections), data=loaded)
-    return Calibration(fit, rounds.friction, tests, loaded.notes + assumed + warnings + fit.notes)
+    notes = loaded.notes + assumed + warnings + fit.notes
+    return Calibration(fit, curves, rounds.friction, tests, notes)
 
 
 def _properties(material: PathLike | None) -> dict[str, Property]:

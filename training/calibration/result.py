@@ -9,6 +9,7 @@ from flowstress.plugin.experiment import Response
 from flowstress.training.calibration import heat_loss
 from flowstress.training.calibration.friction import Friction
 from flowstress.training.calibration.measurements import Measurement
+from flowstress.training.curves.curve import Curve
 from flowstress.training.method import Fit
 
 
@@ -41,6 +42,8 @@ class Comparison:
 class Calibration:
     fit: Fit
     """That of the metal's own curves. Its `data` are the curves as they were recorded."""
+    curves: list[Curve]
+    """Those that were fitted: free of friction, and of heat unless a closed form follows that."""
     friction: Friction
     tests: list[Comparison]
     notes: list[str]

@@ -19,6 +19,7 @@ from flowstress.training.calibration.mesh_bias import MeshBias, coarsened
 from flowstress.training.calibration.rig import Rig
 from flowstress.training.calibration.sensitivity import Evidence, evidence_of
 from flowstress.training.compilation.spline import SCORING_TOLERANCE, compile_model
+from flowstress.training.curves.notes import counted
 
 MOST_ROUNDS = 6
 # A step that changes ln F by less than this leaves an error far under a record's noise. Friction
@@ -130,7 +131,11 @@ class Rounds:
         ) as bar:
             found = list(bar)
             if bar.disable and not quiet:  # There is no terminal, so a log gets a line instead.
-                print(f"{title}: simulated {len(found)} tests.", file=sys.stderr, flush=True)
+                print(
+                    f"{title}: simulated {counted(len(found), 'test')}.",
+                    file=sys.stderr,
+                    flush=True,
+                )
         for experiment, response in zip(experiments, found, strict=True):
             if not len(response.strain):
                 raise FlowstressError(

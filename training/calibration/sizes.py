@@ -77,11 +77,13 @@ def sizes_of(facts: dict[str, Reading], options: DataOptions, place: str) -> Siz
     return sizes
 
 
-def as_plain_cylinder(recording: Recording, sizes: Sizes) -> Recording:
+def as_plain_cylinder(recording: Recording, sizes: Sizes | None) -> Recording:
     """The recording as that of a solid of the same area, with nothing known of its friction."""
-    facts = {k: fact for k, fact in recording.facts.items() if k not in (*LENGTHS, "friction")}
-    solid = {"height": sizes.height, "diameter": (sizes.diameter**2 - sizes.bore**2) ** 0.5}
-    facts |= {name: constant(name, size, recording.source) for name, size in solid.items()}
+    dropped = ("friction", "barrel_diameter", "final_height")
+    facts = {name: fact for name, fact in recording.facts.items() if name not in dropped}
+    if sizes:
+        solid = {"height": sizes.height, "diameter": (sizes.diameter**2 - sizes.bore**2) ** 0.5}
+        facts |= {name: constant(name, size, recording.source) for name, size in solid.items()}
     return replace(recording, facts=facts)
 
 

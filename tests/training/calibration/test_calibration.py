@@ -182,3 +182,11 @@ def test_a_bad_rig_file_names_its_key(tmp_path, text, cause):
     (path := tmp_path / "rig.toml").write_text(text)
     with pytest.raises(FlowstressError, match=f"rig.toml.*{re.escape(cause)}"):
         read_rig(path)
+
+
+def test_a_faulty_row_can_be_excluded(lab):
+    listing = lab(celsius=(900,)).write() / "tests.csv"
+    listing.write_text(listing.read_text().replace(",12,10,", ",12,14,", 1))
+    assert len(measurements(listing.parent, exclude="t0")) == 2
+    with pytest.raises(FlowstressError, match="no friction gives"):
+        measurements(listing.parent, exclude="t1")
