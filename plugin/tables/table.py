@@ -92,6 +92,10 @@ class Header:
                 parts = [[*[""] * shift, *sheet.rows[i]] for i in rows]
                 if rows[0] == anchor or not count_numbers(parts[0]):
                     choices.append(cls._of(sheet, vocabulary, range(rows[0], rows[-1] + 1), parts))
+                    # A lone cell above is the table's title, whatever it says of heat or humidity.
+                    titled = rows[0] < anchor and sum(not is_blank(c) for c in parts[0]) == 1
+                    if titled and choices[-1].others > choices[0].others:
+                        choices.pop()
         if not any(choice.count for choice in choices):
             return choices[0]
         return max(choices, key=lambda h: (h.count, h.count_with_unit, len(h.rows)))
@@ -110,6 +114,10 @@ class Header:
     @property
     def count(self) -> int:
         return sum(map(len, self.columns.values()))
+
+    @property
+    def others(self) -> int:
+        return len(self.columns.get(OTHER, []))
 
     @property
     def count_with_unit(self) -> int:
