@@ -11,6 +11,9 @@ from flowstress.training.models.arrhenius import log_asinh_exp
 from flowstress.training.models.conditions import ConditionTable
 from flowstress.training.models.prior.settings import SETTINGS, centres_and_spreads
 
+# 1/s. About here, drag on dislocations begins to strengthen metals faster than ln ṗ.
+_DRAG_RATE = 1e4
+
 
 @dataclass(frozen=True)
 class Backbone:
@@ -97,7 +100,7 @@ def _cold_backbone(table: ConditionTable) -> Backbone:
 
 
 def law_backbone(table: ConditionTable, law: Law) -> Backbone:
-    """A law fitted beforehand, such as Johnson-Cook, free to shift and tilt a little."""
+    """A law fitted beforehand, such as Johnson-Cook, free to shift, tilt and turn upwards."""
     middle, log_middle = table.temperature.mean(), np.log(table.rate).mean()
 
     def coldness(temperature: np.ndarray) -> np.ndarray:
@@ -105,8 +108,8 @@ def law_backbone(table: ConditionTable, law: Law) -> Backbone:
 
     def log_stress(scaled: np.ndarray, rate: np.ndarray, temperature: np.ndarray) -> np.ndarray:
         stress = law.evaluate(table.strain, rate[:, None], temperature[:, None], threads=1).stress
-        shift, in_rate, in_temperature = centres_and_spreads("given_backbone")[1] * scaled
+        shift, in_rate, in_temperature, drag = centres_and_spreads("given_backbone")[1] * scaled
         tilt = in_rate * (np.log(rate) - log_middle) + in_temperature * coldness(temperature)
-        return np.log(stress) @ table.weights + shift + tilt
+        return np.log(stress) @ table.weights + shift + tilt + drag * np.log1p(rate / _DRAG_RATE)
 
-    return Backbone(log_stress, np.zeros(3), coldness, shifts=False)
+    return Backbone(log_stress, np.zeros(4), coldness, shifts=False)
