@@ -1,4 +1,4 @@
-"""How closely synthetic curves with friction and heating added are corrected back."""
+"""How closely synthetic curves with heating added are corrected back."""
 
 import itertools
 import tempfile
@@ -13,7 +13,7 @@ from flowstress.plugin.units import ZERO_CELSIUS
 from flowstress.training.curves.loading import DataOptions, load_curves
 
 Stress = Callable[..., np.ndarray]
-FRICTION, HEIGHT, DIAMETER = 0.3, 15.0, 10.0
+HEIGHT, DIAMETER = 15.0, 10.0
 
 
 def hyperbolic_sine(strain: np.ndarray, rate: float, kelvin: float) -> np.ndarray:
@@ -43,19 +43,16 @@ def temperatures(law: Stress, strain: np.ndarray, rate: float, start: float) -> 
 
 
 def relative_errors(law: Stress, folder: Path) -> tuple[np.ndarray, np.ndarray]:
-    """Before and after the corrections."""
+    """Before and after the correction."""
     titanium, rows, strain = load_properties("titanium"), [], np.linspace(0.0, 0.7, 141)
-    hill = 1.0 + FRICTION * DIAMETER / HEIGHT * np.exp(1.5 * strain) / 27**0.5
     for celsius, rate in itertools.product(range(800, 1001, 50), np.logspace(-3, 1, 5)):
         kelvin = temperatures(law, strain, rate, celsius + ZERO_CELSIUS)
         rows += np.transpose(
-            np.broadcast_arrays(celsius, rate, strain, law(strain, rate, kelvin) * hill)
+            np.broadcast_arrays(celsius, rate, strain, law(strain, rate, kelvin))
         ).tolist()
     path, header = folder / "curves.csv", "temperature_C,strain_rate,plastic_strain,stress_MPa"
     np.savetxt(path, rows, delimiter=",", header=header, comments="")
-    options = DataOptions(
-        friction=FRICTION, heating="computed", height_mm=HEIGHT, diameter_mm=DIAMETER
-    )
+    options = DataOptions(height_mm=HEIGHT, diameter_mm=DIAMETER)
     after = load_curves(path, titanium, options).curves
     before = [curve.uncorrected or curve for curve in after]
     first, second = (

@@ -22,7 +22,7 @@ from flowstress.training.curves.corrections.applying import (
     held_heat,
 )
 from flowstress.training.curves.corrections.compliance import without_give
-from flowstress.training.curves.corrections.friction import correct_friction
+from flowstress.training.curves.corrections.friction import correct_frictions
 from flowstress.training.curves.curve import BAR_RATE, OTHER_RATES, Curve, LaterHit, Test
 from flowstress.training.curves.flags import Flag, find_flags, flag_notes
 from flowstress.training.curves.grid import on_grid
@@ -97,15 +97,15 @@ def curves_of(
     curves = correct(cleaned, properties, options)
 
     def correct_only(chosen: list[Curve]) -> list[Curve]:
-        if not any("heating" in curve.corrections for curve in chosen):
+        if not any({"heating", "friction"} & curve.corrections.keys() for curve in chosen):
             return chosen
         wanted = set(map(id, chosen))
         pairs = zip(cleaned, curves, strict=True)
         return correct([raw for raw, curve in pairs if id(curve) in wanted], properties, options)
 
     heated = {
-        index: dataclasses.replace(correct_friction(raw), actual_temperature=c.actual_temperature)
-        for index, (raw, c) in enumerate(zip(cleaned, curves, strict=True))
+        index: dataclasses.replace(raw, actual_temperature=c.actual_temperature)
+        for index, (raw, c) in enumerate(zip(correct_frictions(cleaned), curves, strict=True))
         if "heating" in c.corrections
     }
     flags = find_flags(curves)

@@ -1,4 +1,4 @@
-"""Synthetic curves with friction, heating or a soft machine added are corrected back."""
+"""Synthetic curves with heating or a soft machine added are corrected back."""
 
 import json
 
@@ -25,15 +25,11 @@ def heated(lab, celsius, rate):
     return scipy.integrate.solve_ivp(slope, (0, 0.7), [celsius], "LSODA", PLASTIC, rtol=1e-8).y[0]
 
 
-def measured_rows(lab, friction=0.0, heating=True, scatter=0.0):
+def measured_rows(lab, heating=True, scatter=0.0):
     rows, random = [], np.random.default_rng(0)
     for celsius, rate in lab.conditions:
         actual = heated(lab, celsius, rate) if heating else np.full(len(PLASTIC), celsius)
-        height = lab.height * np.exp(-PLASTIC)
-        radius = np.sqrt(lab.area * lab.height / (np.pi * height))
-        pressure = lab.stress(PLASTIC, rate, actual) * (
-            1 + 2 * friction * radius / (27**0.5 * height)
-        )
+        pressure = lab.stress(PLASTIC, rate, actual)
         pressure *= 1.0 + scatter * random.normal(size=len(PLASTIC))
         points = zip(*lab.with_loading(PLASTIC, pressure), [celsius] * 10 + [*actual], strict=True)
         rows += [[celsius, rate, *point] for point in points]
@@ -45,25 +41,22 @@ def without_thermocouple(rows):
 
 
 @pytest.mark.parametrize("scatter", [0.0, 0.005])
-def test_friction_and_computed_heating_are_corrected_back(lab, scatter):
-    path = lab.table(without_thermocouple(measured_rows(lab, 0.4, scatter=scatter)))
-    options = {"friction": 0.4, "heating": "computed", "properties": STEEL, **SIZES}
-    loaded = lab.check(path, 0.03, **options)
-    assert lab.error([curve.uncorrected for curve in loaded.curves]) > 0.1
+def test_computed_heating_is_corrected_back(lab, scatter):
+    path = lab.table(without_thermocouple(measured_rows(lab, scatter=scatter)))
+    loaded = lab.check(path, 0.015, properties=STEEL, **SIZES)
+    assert lab.error([curve.uncorrected for curve in loaded.curves]) > 0.07
+    assert "held_heat" not in loaded.provenance
     record = json.loads(json.dumps(loaded.provenance))
-    assert record["corrections"][2]["friction"] == 0.4
     rise = heated(lab, 900, 10.0)[-1] - 900
     assert record["corrections"][2]["heating"]["largest_K"] == pytest.approx(rise, rel=0.03)
-    assert record["assumptions"] == []
+    assert record["assumptions"] == ["15 of 15 curves taken as already corrected for friction."]
     assert not any("uncorrected" in note for note in loaded.notes)
 
 
-# The correction follows a hyperbolic sine, which it recovers to 0.24%. Johnson-Cook has another
-# shape in temperature, and is 1.5% off in the coldest, fastest test, which is extrapolated.
-@pytest.mark.parametrize(("law", "limit"), [(hyperbolic_sine, 0.01), (johnson_cook, 0.02)])
-def test_titanium_is_corrected_back_at_the_coldest_test_too(tmp_path, law, limit):
+@pytest.mark.parametrize("law", [hyperbolic_sine, johnson_cook])
+def test_titanium_is_corrected_back_at_the_coldest_test_too(tmp_path, law):
     before, after = relative_errors(law, tmp_path)
-    assert after.max() < limit and before.max() > 0.1
+    assert after.max() < 0.01 and before.max() > 0.07
 
 
 def test_a_law_learned_from_measurements_is_corrected_back_on_average(tmp_path, tc4):
@@ -92,29 +85,20 @@ def test_a_thermocouple_that_comes_off_is_not_used(lab):
 
 def test_uncorrected_fast_tests_are_pointed_out_unless_the_model_heats(lab):
     path = lab.table()
-    loaded = lab.load(path, STEEL)
+    loaded = lab.load(path)
     assert any("uncorrected for heating: 10 curves at 1 to 10 /s" in n for n in loaded.notes)
-    assert "already corrected for deformation heating" in loaded.provenance["assumptions"][1]
+    assert loaded.provenance["held_heat"] == {"from_rate": 1.0}
     assert loaded.provenance["corrections"] == []
     loaded = lab.load(path, model_integrates_heating=True)
     assert "heating" not in " ".join(loaded.notes + loaded.provenance["assumptions"])
 
 
-def test_barrelling_gives_the_friction_factor(lab):
-    """The barrel is built forwards from the factor, with a parabolic side that keeps its volume."""
-    factor, height = 0.3, 7.5
-    radius = 5.0 * np.sqrt(2.0)
-    barrelling = 4 * factor / 3**0.5 / (radius / height + 2 * factor / 27**0.5)
-    bulge = barrelling * radius * (15.0 - height) / (4 * height)
-    largest = scipy.optimize.brentq(lambda r: 2 * r**2 + (r - bulge) ** 2 - 3 * radius**2, 7, 9)
-    rows = without_thermocouple(measured_rows(lab, factor, heating=False))
-    loaded = lab.check(
-        lab.table(rows), barrel_diameter_mm=2 * largest, final_height_mm=height, **SIZES
-    )
-    assert loaded.curves[0].corrections["friction"] == pytest.approx(factor)
-
-    header = [*lab.header, "H0 (mm)", "D0 (mm)", "final height (mm)", "barrel diameter (mm)"]
-    lab.check(lab.table([[*row, 15, 10, height, 2 * largest] for row in rows], header))
+@pytest.mark.parametrize("title", ["Corrected for heating", "Synthetic curves free of heating"])
+def test_a_file_that_says_its_heat_is_out_is_not_corrected_again(lab, title):
+    path = lab.table()
+    path.write_text(f"{title}\n{path.read_text()}")
+    loaded = lab.check(path, properties=STEEL, **SIZES)
+    assert loaded.provenance["corrections"] == [] and "held_heat" not in loaded.provenance
 
 
 def test_compliance_is_taken_off_the_stroke(lab):
@@ -134,22 +118,10 @@ def test_compliance_is_taken_off_the_stroke(lab):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"friction": 0.3}, "--height-mm and --diameter-mm"),
-        ({"friction": 1.3}, "from 0 to 1"),
         ({"height_mm": float("nan")}, "--height-mm must be above 0"),
-        ({"barrel_diameter_mm": 15.0, **SIZES}, "--final-height-mm"),
-        ({"barrel_diameter_mm": 11.0, "final_height_mm": 7.5, **SIZES}, "volume"),
         ({"heating": "computed"}, "density and specific_heat; give --material"),
         ({"heating": "thermocouple"}, "no credible record"),
         ({"heating": "computed", "model_integrates_heating": True}, "twice"),
-        (
-            {
-                "heating": "computed",
-                "properties": STEEL,
-                "exclude": ["950C", "1000C", "1050C", "1100C"],
-            },
-            "two or more temperatures",
-        ),
     ],
 )
 def test_a_correction_without_its_data_is_an_error(lab, options, message):
@@ -161,12 +133,6 @@ def test_plastic_strain_has_no_compliance_to_correct(lab):
     rows = [[900, 1.0, strain, 100.0] for strain in np.linspace(0.0, 0.5, 20)]
     with pytest.raises(FlowstressError, match="no give"):
         lab.load(lab.table(rows), compliance_mm_per_kn=0.01, strain="plastic", **SIZES)
-
-
-@pytest.mark.parametrize(("factor", "warned"), [(0.1, False), (0.4, True)])
-def test_high_friction_comes_with_the_slab_formulas_limit(lab, factor, warned):
-    notes = lab.load(lab.table(), friction=factor, **SIZES).notes
-    assert any("ends stick" in note for note in notes) == warned
 
 
 @pytest.mark.parametrize("twin", [True, False])

@@ -6,7 +6,7 @@ from dataclasses import replace
 from flowstress.plugin import FlowstressError, Property
 from flowstress.plugin.advice import option
 from flowstress.plugin.heating import HEAT_PROPERTIES, Heating
-from flowstress.training.curves.corrections.friction import correct_friction
+from flowstress.training.curves.corrections.friction import correct_frictions
 from flowstress.training.curves.corrections.heating import (
     correct_heating,
     has_credible_temperature,
@@ -30,7 +30,7 @@ def correct(
     curves: list[Curve], properties: Mapping[str, Property], options: DataOptions
 ) -> list[Curve]:
     """Friction comes first, because only the work of flow heats the specimen's middle."""
-    curves = [correct_friction(curve) for curve in curves]
+    curves = correct_frictions(curves)
     if options.model_integrates_heating or options.heating == "none":
         return curves
     asked = option("heating", options.heating)
