@@ -101,6 +101,7 @@ CAMPAIGNS = {
     "tc4": Campaign(
         lambda: Law.load("tc4"), "titanium", (800, 875, 950), (0.1, 1, 10), 15, 10, 0.3
     ),
+    "tc4-dense": Campaign(lambda: Law.load("tc4"), "titanium", *TITANIUM, 15, 10, 0.3),
     "titanium-ring-thermocouples": Campaign(
         titanium_law, "titanium", *TITANIUM, 12, 8, 0.35, transfer=3.0, ring=True
     ),
