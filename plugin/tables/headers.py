@@ -34,7 +34,8 @@ for _quantity, (_, _names) in QUANTITIES.items():
 _MEASURE_RANKS = {"plastic": -2, "true": -1, "engineering": 1}
 _WITHOUT_UNIT_RANK, _CHOSEN_RANK = 10, -100
 # With a unit that does not fit, these short names more likely mean something else.
-_OPTIONAL = ("height", "diameter", "final_height", "barrel_diameter", "test_id", "material")
+_SIZES = ("height", "diameter", "bore", "final_height", "barrel_diameter", "final_bore")
+_OPTIONAL = (*_SIZES, "test_id", "material")
 _QUALIFIERS = {
     *vocabulary.MEASURES,
     *vocabulary.LOADINGS,

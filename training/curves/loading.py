@@ -76,14 +76,28 @@ def load_curves(data: Data, properties: Mapping[str, Property], options: DataOpt
     files = LabFiles.read(data_paths(data), options)
     if options.heating == "auto" and (files.peaks_only or files.free_of_heat(bool(properties))):
         options = dataclasses.replace(options, heating="none")
-    loaded = curves_of(files.recordings, properties, options)
+    solids, ring_notes = _without_rings(files.recordings)
+    loaded = curves_of(solids, properties, options)
     hashes = [{"name": name, "sha256": digest} for digest, name in files.hashes.items()]
     return dataclasses.replace(
         loaded,
-        notes=[loaded.notes[0], *files.notes, *loaded.notes[1:]],
+        notes=[loaded.notes[0], *files.notes, *ring_notes, *loaded.notes[1:]],
         provenance={"files": hashes, **loaded.provenance},
         files=files,
     )
+
+
+def _without_rings(recordings: list[Recording]) -> tuple[list[Recording], list[str]]:
+    """A ring's force tells of friction more than of the metal."""
+    bored = [r for r in recordings if "bore" in r.facts and r.facts["bore"].numbers > 0.0]
+    if not bored:
+        return recordings, []
+    rings = some([ring.test_id or ring.source for ring in bored])
+    if len(bored) == len(recordings):
+        raise FlowstressError(f"{rings}: ring tests give no flow curve; use `flowstress calibrate`")
+    gone = set(map(id, bored))
+    note = f"Left out (ring tests, which only `flowstress calibrate` can use): {rings}."
+    return [r for r in recordings if id(r) not in gone], [note]
 
 
 def curves_of(

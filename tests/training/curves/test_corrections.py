@@ -154,3 +154,11 @@ def test_tests_stated_at_slightly_different_rates_still_show_the_trend_with_temp
     curves = lab.load(lab.table(rows, [*lab.header, "TC1 (°C)"])).curves
     assert len({curve.rate for curve in curves}) == 15
     assert lab.error(curves) < 0.02
+
+
+def test_a_ring_is_not_taken_for_a_solid_specimen(lab):
+    rows, header = without_thermocouple(measured_rows(lab, False)), [*lab.header, "bore_mm"]
+    loaded = lab.load(lab.table([[*row, 5.0 * (row[:2] == [950, 1.0])] for row in rows], header))
+    assert len(loaded.curves) == 14 and any("ring tests" in note for note in loaded.notes)
+    with pytest.raises(FlowstressError, match="use `flowstress calibrate`"):
+        lab.load(lab.table([[*row, 5.0] for row in rows], header))
