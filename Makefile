@@ -8,7 +8,7 @@ CPP_FILES := $(shell find cpp -name '*.[ch]pp' -o -name '*.[ch]')
 MATERIAL ?= titanium
 STRAIN ?= total
 
-.PHONY: install solvers demo test test-core lint format bench tc4 clean
+.PHONY: install solvers demo test test-core lint format bench laws clean
 
 install: .conda/.installed
 
@@ -63,11 +63,17 @@ format: .conda/.created
 bench: install solvers
 	$(PYTHON) benchmarks/speed.py
 
-# Makes the built-in tc4 again from the workbook of the PhysicsInit paper's authors.
-tc4: install
-	$(PYTHON) -m flowstress.cli.main fit "$(or $(DATA),../shared/data/hot/tc4.xlsx)" --material titanium --name tc4 -o build/tc4.json \
+# Fits the built-in learned laws again. TC4's paper says that its curves are corrected for heating.
+HOT ?= ../shared/data/hot
+FIT = $(PYTHON) -m flowstress.cli.main fit
+laws: install
+	$(FIT) $(HOT)/tc4.xlsx --material titanium --heating none --name tc4 -o build/tc4.json \
 		--credit "Curves measured by the authors of 'A Physics-Guided Two-Stage Learning Framework for Constitutive Modeling of TC4 Titanium Alloy'; github.com/berton820/cl_Arrhenius, commit 000e5cd, data/TC4_0219.xlsx"
-	cp build/tc4.json plugin/laws/tc4.json
+	$(FIT) $(HOT)/steel-bst.csv --material steel --name bst-steel -o build/bst-steel.json \
+		--credit "Curves from github.com/Institute-of-Metal-Forming/notebooks-flow-stress, commit f892c45, MIT licence"
+	$(FIT) $(HOT)/al-6082.csv --material aluminium --name aa6082 -o build/aa6082.json \
+		--credit "Curves measured at LKR/AIT: Kronberger, Kabliman, Kronsteiner and Kommenda, Applications in Engineering Science 9 (2022) 100080; github.com/gkronber/Empirical-Constitutive-Models-SymReg-RSPA, commit 1189be2"
+	cp build/tc4.json build/bst-steel.json build/aa6082.json plugin/laws/
 
 clean:
 	rm -rf build demo .conda/.installed

@@ -70,7 +70,7 @@ def test_the_spline_follows_its_model_where_no_override_is_reported(measured):
     assert not off.any()
 
 
-def test_tc4_is_within_four_percent_of_the_recorded_points(measured):
+def test_tc4_is_within_its_specimens_scatter_of_the_recorded_points(measured):
     strain, errors = np.arange(1, 13) * 0.05, []
     for curve in measured.curves:
         order = np.argsort(curve.test.strain)
@@ -78,7 +78,35 @@ def test_tc4_is_within_four_percent_of_the_recorded_points(measured):
         errors.append(
             measured.law.evaluate(strain, curve.rate, curve.temperature).stress / recorded - 1
         )
-    assert len(errors) == 30 and np.abs(errors).mean() < 0.04
+    scatter = measured.law.document["validation"]["specimen_scatter"]
+    assert len(errors) == 30 and np.abs(errors).mean() < min(scatter, 0.07)
+
+
+def test_another_seed_gives_tc4_the_same_rate_sensitivity(measured):
+    points = np.ix_([0.1, 0.3, 0.6], np.geomspace(1e-3, 10.0, 17), np.linspace(1073, 1283, 15))
+    first, second = (
+        law.evaluate(*points) for law in (measured.law, fit_curves(measured.curves, seed=1).law)
+    )
+    change = points[1] * (first.d_rate / first.stress - second.d_rate / second.stress)
+    assert np.abs(change).max() < 0.02
+
+
+@pytest.mark.parametrize("model", ["physicsinit", "prior"])
+def test_the_slopes_do_not_follow_the_specimens_scatter(model):
+    random = np.random.default_rng(0)
+    grid = [(r, t) for r in (0.001, *RATES) for t in np.linspace(1173.0, 1423.0, 6)]
+    curves = curves_of(lambda *at: steel(*at) * np.exp(random.normal(0.0, 0.06)), grid)
+    law = fit_curves(curves, model=model).law
+    assert law.document["validation"]["specimen_scatter"] == pytest.approx(0.06, abs=0.02)
+    strain, rate, kelvin = np.ix_([0.2, 0.5], np.geomspace(1e-3, 10, 9), np.linspace(1173, 1423, 9))
+    found, true = law.evaluate(strain, rate, kelvin), steel(strain, rate, kelvin)
+    in_rate = np.log(steel(strain, rate * 1.001, kelvin) / true) / np.log(1.001)
+    in_temperature = np.log(steel(strain, rate, kelvin + 0.01) / true) / 0.01
+    for ours, slope, limit in (
+        (found.d_rate * rate, in_rate, 0.06),
+        (found.d_temperature, in_temperature, 0.08),
+    ):
+        assert np.sqrt(np.mean((ours / found.stress / slope - 1.0) ** 2)) < limit
 
 
 def test_tc4_has_no_ripples_along_strain(measured):
@@ -153,7 +181,8 @@ def test_learned_and_closed_form_laws_report_the_same_errors(fitted):
         curves_of(steel), model="johnson-cook", properties=load_properties("steel"), hold_out=True
     )
     ours, theirs = (each.law.document["validation"] for each in (fitted, closed))
-    assert ours.keys() - theirs.keys() == {"spline"} and not theirs.keys() - ours.keys()
+    assert ours.keys() - theirs.keys() == {"spline", "specimen_scatter"}
+    assert not theirs.keys() - ours.keys()
     assert ours["held_out"].keys() == theirs["held_out"].keys()
     assert ours["held_out_error"] < theirs["held_out_error"]
 
@@ -185,7 +214,7 @@ def test_a_temperature_anomaly_is_reported_or_let_through():
     ordered, free = (
         fit_curves(curves_of(ageing), allow_temperature_anomaly=allow) for allow in (False, True)
     )
-    assert "--allow-temperature-anomaly" in ordered.notes[-1]
+    assert "--allow-temperature-anomaly" in " ".join(ordered.notes)
     assert ordered.law.evaluate(0.3, 1.0, np.linspace(1200, 1380, 200)).d_temperature.max() <= 0
     assert np.diff(free.law.evaluate(0.3, 1.0, [1260, 1320]).stress) > 0
 
