@@ -39,7 +39,7 @@ def run(
     """
     if band:
         observers = [_band(case, (), comm), *observers]
-    _require_dolfinx()
+    require_dolfinx()
     from mpi4py import MPI
 
     from flowstress.fem_examples.common.body import Body
@@ -70,7 +70,7 @@ def simulate(
     """
     root = Setting.read(Path(case))
     checked = _read(root)
-    _require_dolfinx()
+    require_dolfinx()
     from mpi4py import MPI
 
     from flowstress.fem_examples.common.output import Output
@@ -115,7 +115,7 @@ def _as_in_a_file(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _require_dolfinx() -> None:
+def require_dolfinx() -> None:
     if importlib.util.find_spec("dolfinx") is None:
         raise FlowstressError(
             "simulations need DOLFINx 0.11, which pip cannot install; run `make install` in a "

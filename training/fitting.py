@@ -53,9 +53,9 @@ def fit(
     `options` are the fields of `DataOptions`, such as strain="plastic", and for a closed
     form those of `DynamicOptions`, such as fixed={"m": 1.0}.
     """
-    _check_choices(model, recipe, prior, seed)
-    continuation = _checked_continuation(continuation, model)
-    data_options, dynamic_options = _split_options(options, bool({model, prior} & forms().keys()))
+    check_choices(model, recipe, prior, seed)
+    continuation = checked_continuation(continuation, model)
+    data_options, dynamic_options = split_options(options, bool({model, prior} & forms().keys()))
     properties = {} if material is None else load_properties(material)
     loaded = load_curves(data, properties, data_options)
     if loaded.provenance["options"].get("heating") == "none" and "heat_fraction" not in options:
@@ -93,7 +93,7 @@ def fit(
         provenance["arrhenius"] = constants.with_units()
         fitted.notes.extend([_PEAKS_ONLY, constants.text()])
     sections |= {"name": name or data_paths(data)[0].stem, "provenance": provenance}
-    fitted = _finished(fitted, sections)
+    fitted = finished(fitted, sections)
     return dataclasses.replace(fitted, notes=loaded.notes + fitted.notes, data=loaded)
 
 
@@ -112,14 +112,14 @@ def fit_curves(
     progress: bool = False,
 ) -> Fit:
     """Fit curves that are already loaded. `hold_out` also measures the error on held-out ones."""
-    _check_choices(model, recipe, prior, seed)
-    continuation = _checked_continuation(continuation, model)
+    check_choices(model, recipe, prior, seed)
+    continuation = checked_continuation(continuation, model)
     loaded = data if isinstance(data, CurveSet) else CurveSet(list(data), [], {})
     properties, options = properties or {}, dynamic_options or DynamicOptions()
     method, _ = _method(
         model, recipe, prior, seed, properties, options, allow_temperature_anomaly, progress
     )
-    return _finished(*_run(method, loaded, properties, continuation, hold_out))
+    return finished(*_run(method, loaded, properties, continuation, hold_out))
 
 
 def _method(
@@ -169,14 +169,14 @@ def _run(
     return dataclasses.replace(fitted, law=law), sections
 
 
-def _finished(fitted: Fit, sections: dict[str, Any]) -> Fit:
+def finished(fitted: Fit, sections: dict[str, Any]) -> Fit:
     law, closed = fitted.law.replace(**sections), fitted.closed_form
     if closed and fitted.model is None:
         closed = dataclasses.replace(closed, law=law)
     return dataclasses.replace(fitted, law=law, closed_form=closed)
 
 
-def _split_options(
+def split_options(
     options: dict[str, Any], integrates_heating: bool
 ) -> tuple[DataOptions, DynamicOptions]:
     for_data, for_model = (
@@ -196,7 +196,7 @@ def _split_options(
     return DataOptions(**for_data), DynamicOptions(**for_model)
 
 
-def _checked_continuation(continuation: Choice, model: str) -> Choice:
+def checked_continuation(continuation: Choice, model: str) -> Choice:
     choice = checked_choice(continuation)
     if choice != "auto" and model in forms():
         raise FlowstressError(
@@ -205,7 +205,7 @@ def _checked_continuation(continuation: Choice, model: str) -> Choice:
     return choice
 
 
-def _check_choices(model: str, recipe: str, prior: str, seed: int) -> None:
+def check_choices(model: str, recipe: str, prior: str, seed: int) -> None:
     for name, given, known in (
         ("model", model, (*NETWORKS, "prior", "arrhenius", *forms())),
         ("recipe", recipe, RECIPES),

@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
-from flowstress.fem_examples.simulation import _require_dolfinx
+from flowstress.fem_examples.simulation import require_dolfinx
 from flowstress.plugin import FlowstressError, Law
 from flowstress.plugin.experiment import Experiment, Response
 from flowstress.plugin.threads import thread_count
@@ -31,7 +31,7 @@ class Simulator:
     """A `ForwardModel`, to be used in a `with` block. By default it takes every core."""
 
     def __init__(self, processes: int | None = None) -> None:
-        _require_dolfinx()
+        require_dolfinx()
         self._most = thread_count(processes)
         self._threads = ThreadPoolExecutor(self._most)
         self._workers: list[_Worker] = []

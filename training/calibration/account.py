@@ -53,7 +53,9 @@ def warnings(rounds: Rounds, tests: Sequence[Comparison]) -> list[str]:
     if not rounds.settled:
         found.append(
             f"The calibration had not settled after {len(rounds.changes)} rounds; the last changed "
-            f"the forces by {rounds.changes[-1]:.1%}."
+            f"the forces by {rounds.changes[-1]:.1%}. Do not rely on the law or the friction "
+            f"factor before you have checked the sizes, the {option('material')} and the "
+            f"{option('rig')} against the tests."
         )
     if stopped := [test for test in tests if test.stopped]:
         found.append(

@@ -35,6 +35,8 @@ _NOISE, _SEATING, _SEATING_STRAIN = 0.003, 0.03, 0.015
 # The simulated force ripples by this much per unit strain, over this strain, as nodes roll onto
 # the anvil. Half of its variance is alike in all tests. No law should be bent to follow it.
 _RIPPLE, _RIPPLE_LENGTH = 0.012, 0.07
+# After this many rounds the sizes stay. With few tests, two sets of them can take turns for ever.
+_SIZED_ROUNDS = 3
 
 
 class Correction:
@@ -47,6 +49,7 @@ class Correction:
         self._coefficients = self._values
         self.scatter: list[np.ndarray] = []
         """Each specimen's own departure in ln σ, at the strains of its evidence."""
+        self._variances: list[np.ndarray] = []
 
     def log_stress(
         self, strain: np.ndarray, rate: np.ndarray, temperature: np.ndarray
@@ -75,7 +78,11 @@ class Correction:
         usual = np.array([size for size, *_ in kernels] + [_SCATTER] * 2)
         ripple = _RIPPLE**2 * np.outer(strain, strain) * _matern(strain / _RIPPLE_LENGTH)
         noise = np.diag(_NOISE**2 + (_SEATING * np.exp(-strain / _SEATING_STRAIN)) ** 2)
-        variances, gains = _most_probable(asked, parts, usual, noise + 0.5 * (1 + same) * ripple)
+        noise += 0.5 * (1 + same) * ripple
+        if len(self._variances) < _SIZED_ROUNDS:
+            self._variances.append(_most_probable(asked, parts, usual, noise))
+        variances = self._variances[-1]
+        gains = np.linalg.solve(noise + np.tensordot(variances, np.array(parts), 1), asked)
 
         pull = (gains @ weights)[None]
         values = sum(
@@ -142,8 +149,8 @@ def _applied(rows: np.ndarray, along_strain: np.ndarray, among: np.ndarray) -> n
 
 def _most_probable(
     asked: np.ndarray, parts: list[np.ndarray], usual: np.ndarray, noise: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The variance of each part, and the inverse of the whole covariance times `asked`."""
+) -> np.ndarray:
+    """The variance of each part."""
     spread, stacked = np.log(_SIZE_FACTOR), np.array(parts)
 
     def solved(scaled: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
@@ -165,5 +172,4 @@ def _most_probable(
         bounds=[(-3.0, 3.0)] * len(usual),
         options={"gtol": 0.05},
     )
-    variances, inverse, _ = solved(best.x)
-    return variances, inverse @ asked
+    return solved(best.x)[0]

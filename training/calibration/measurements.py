@@ -20,7 +20,7 @@ from flowstress.training.calibration.sizes import (
 from flowstress.training.curves.curve import BAR_RATE, LATEST_SETTLED, Curve
 from flowstress.training.curves.layouts.block import Block
 from flowstress.training.curves.layouts.survey import Survey
-from flowstress.training.curves.loading import CurveSet, DataOptions, _given, curves_of
+from flowstress.training.curves.loading import CurveSet, DataOptions, curves_of, given_options
 from flowstress.training.curves.readers.blocks import numbers_of, texts_of
 from flowstress.training.curves.readers.files import LabFiles
 from flowstress.training.curves.readers.recording import Reading, Recording
@@ -154,7 +154,7 @@ def read_measurements(
     return replace(
         data,
         notes=[data.notes[0], *files.notes, *notes, *data.notes[1:]],
-        provenance={"files": hashes, **data.provenance, "options": _given(options)},
+        provenance={"files": hashes, **data.provenance, "options": given_options(options)},
         files=files,
     ), found
 

@@ -50,12 +50,12 @@ def calibrate(
     `forward_model` is a `flowstress.fem_examples.specimens.Simulator`, and `rig` a TOML file that
     describes the machine. The other arguments are those of `fit`.
     """
-    fitting._check_choices(model, recipe, prior, seed)
-    continuation = fitting._checked_continuation(continuation, model)
+    fitting.check_choices(model, recipe, prior, seed)
+    continuation = fitting.checked_continuation(continuation, model)
     properties, paths = _properties(material), data_paths(data)
     machine = Rig() if rig is None else read_rig(rig)
     form = next((choice for choice in (model, prior) if choice in forms()), None)
-    data_options, dynamic = fitting._split_options(_of_rig(machine) | options, form is not None)
+    data_options, dynamic = fitting.split_options(_of_rig(machine) | options, form is not None)
     loaded, measurements = read_measurements(paths, properties, data_options, machine)
     if all(m.experiment.surroundings.mode == "isothermal" for m in measurements):
         data_options = replace(data_options, heating="none")
@@ -109,7 +109,7 @@ def calibrate(
         # The error against the tests is that of their simulations, not of the curves made here.
         "validation": fit.law.document["validation"] | {"fitted_error": float(np.mean(errors))},
     }
-    fit = replace(fitting._finished(fit, sections), data=loaded)
+    fit = replace(fitting.finished(fit, sections), data=loaded)
     notes = loaded.notes + assumed + warnings + fit.notes
     return Calibration(fit, curves, rounds.friction, tests, notes)
 

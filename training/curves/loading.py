@@ -133,7 +133,7 @@ def curves_of(
         *flag_notes(flags),
     ]
     provenance = {
-        "options": _given(options),
+        "options": given_options(options),
         "left_out": [{"test": test.label, "cause": cause} for test, cause in left_out],
         "corrections": [{"test": c.test.label, **c.corrections} for c in curves if c.corrections],
         "flags": [{"kind": flag.kind, "text": flag.text} for flag in flags],
@@ -269,7 +269,7 @@ def _checked_for_loading(tests: list[Test]) -> tuple[list[Test], list[str]]:
     return [dataclasses.replace(t, plastic=False) if id(t) in total else t for t in tests], [note]
 
 
-def _given(options: DataOptions) -> dict[str, Any]:
+def given_options(options: DataOptions) -> dict[str, Any]:
     """The options that differ from their defaults, ready for JSON."""
     given = {
         **dataclasses.asdict(options),

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.interpolate import PchipInterpolator, make_interp_spline
 
 _AXES = 4
 
@@ -40,12 +40,12 @@ def unevenness(
     """
     (shapes, frictions, exponents, strains), values = _table()
     shape, nearest = np.clip(slenderness, *shapes[[0, -1]]), np.clip(strain, *strains[[0, -1]])
-    values = PchipInterpolator(1.0 / shapes[::-1], values[::-1])(1.0 / shape)
+    values = scipy.interpolate.PchipInterpolator(1.0 / shapes[::-1], values[::-1])(1.0 / shape)
     # Slopes as small as a factor of 1e-300 gives would overflow in the next interpolation.
-    values = PchipInterpolator(frictions, values)(np.asarray(friction).round(9))
-    values = PchipInterpolator(strains, values, axis=-2)(nearest)
+    values = scipy.interpolate.PchipInterpolator(frictions, values)(np.asarray(friction).round(9))
+    values = scipy.interpolate.PchipInterpolator(strains, values, axis=-2)(nearest)
     # A parabola through the three exponents, each point at its own.
-    parabola = make_interp_spline(exponents, np.eye(len(exponents)), k=2)
+    parabola = scipy.interpolate.make_interp_spline(exponents, np.eye(len(exponents)), k=2)
     exponent = np.clip(exponent, *exponents[[0, -1]])
     values = np.moveaxis(values, np.ndim(friction), -2)
     pressure, gain, rate_gain, barrel = np.einsum("...nc,...n->c...", values, parabola(exponent))
