@@ -40,7 +40,9 @@ PUBLISHED = {
 
 def fitted_law(path: Path) -> Law:
     properties = load_properties("titanium")
-    loaded = load_curves(path, properties, DataOptions(strain="plastic"))
+    loaded = load_curves(
+        path, properties, DataOptions(strain="plastic", model_integrates_heating=True)
+    )
     # The specimens' sizes are unknown. Without a conductivity, slow tests are isothermal.
     known = {name: value for name, value in properties.items() if name != "conductivity"}
     fit = fit_closed_form(loaded.curves, "jc-p4", known, DynamicOptions(reference_temperature=298))

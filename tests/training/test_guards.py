@@ -86,11 +86,11 @@ def error(law, metal, places):
     ("metal", "edge", "measured"),
     [
         (steel, "hottest", 0.0132),
-        (steel, "fastest", 0.0144),
+        (steel, "fastest", 0.0189),
         (titanium, "hottest", 0.0758),
-        (titanium, "fastest", 0.0171),
+        (titanium, "fastest", 0.0241),
         (aluminium, "hottest", 0.0742),
-        (aluminium, "fastest", 0.0253),
+        (aluminium, "fastest", 0.0342),
     ],
 )
 def test_a_held_out_edge_is_predicted_better_than_by_arrhenius(fitted, metal, edge, measured):

@@ -25,7 +25,7 @@ def tc4_curves(shared_lab, shared):
         ("raw/steel-bst-no-units.csv", UNITS, 30),
         ("raw/ti-10-2-3-faulty.csv", {}, 38),
         ("raw/gleeble-aluminium", {}, 10),
-        ("raw/dil805", {}, 2),
+        ("raw/dil805", {"heating": "none"}, 2),
         ("impact/copper-lanl.csv", PLASTIC, 6),
         ("impact/ti64-casem2018.csv", PLASTIC, 22),
         ("impact/ti64-chen2015.csv", PLASTIC, 30),
@@ -41,6 +41,12 @@ def test_curves_follow_their_records(lab, shared, name, options, count):
         assert np.mean(np.abs(curve.stress_at(strain[flowing]) / stress[flowing] - 1.0)) < 0.02
         assert curve.strain[-1] > 0.84 * strain[stress > 0.5 * stress.max()].max()
         assert curve.stress[-1] > 0.9 * curve.stress[-3]
+
+
+def test_a_recorded_chill_is_taken_out_though_there_is_one_test_temperature(lab, shared):
+    """The faster specimen cools by 29 K midway, and its stress rises in a hump there."""
+    curve, strain = lab.load(shared("data/raw/dil805")).curves[1], np.linspace(0.15, 0.65, 20)
+    assert np.ptp(curve.stress_at(strain)) < 0.6 * np.ptp(curve.uncorrected.stress_at(strain))
 
 
 def test_annealed_copper_is_not_taken_for_a_soft_machine(lab, shared):
