@@ -371,10 +371,12 @@ def test_a_flat_sticking_billet_does_not_depend_on_the_mesh(run):
         "press": {"reduction": 0.6, "strain_rate": "1 / s"},
         "dies": {"friction": "sticking"},
     }
-    fine = run(**tables, mesh={"divisions": 40}).summary["force_kN"]
-    assert run(**tables, mesh={}).summary["force_kN"] == pytest.approx(fine, rel=0.025)
-    solid = run(**tables, mesh={"geometry": "3d"}).summary["force_kN"]
-    assert solid == pytest.approx(fine, rel=0.03)
+    fine = run(**tables, mesh={"divisions": 40}).summary
+    for mesh in ({}, {"geometry": "3d"}):
+        coarse = run(**tables, mesh=mesh).summary
+        assert coarse["press_work_J"] == pytest.approx(fine["press_work_J"], rel=0.02)
+        # The load at one moment depends on whether a node has just folded onto the die.
+        assert coarse["force_kN"] == pytest.approx(fine["force_kN"], rel=0.04)
 
 
 def test_a_thin_sticking_disc_is_the_slab_formula(run):
