@@ -1,0 +1,9 @@
+"""Dies' profiles and billets' outlines, from tables and CAD drawings, as points (x, z) in mm.
+
+`table` with its `fillets`, or `dxf` with its `curves` and `chains` → a `polyline` → `profiles`
+"""
+
+from flowstress.fem_examples.forging.drawings.pictures import DrawnError
+from flowstress.fem_examples.forging.drawings.profiles import read_outline, read_profile
+
+__all__ = ["DrawnError", "read_outline", "read_profile"]
