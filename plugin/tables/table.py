@@ -74,7 +74,7 @@ class Header:
         """The header of that row, with as many of its neighbours as make it better known."""
         above = sheet.filled_rows(max(anchor - _ROWS_ABOVE, 0), anchor)
         below = sheet.filled_rows(anchor + 1, anchor + 2 * _ROWS_BELOW + 1)[:_ROWS_BELOW]
-        values = ([c for c in sheet.rows[i] if not _ONE.fullmatch(to_text(c))] for i in below)
+        values = (_without_ones(sheet.rows[i]) for i in below)
         numeric = (count_numbers([split_unit(cell)[0] for cell in row]) for row in values)
         worded = next((k for k, count in enumerate(numeric) if count), len(below))
         data, below = sheet.filled_rows(anchor + worded + 1, anchor + worded + 9), below[:worded]
@@ -169,6 +169,13 @@ class Header:
                     f"{self.sheet.place(i)}: more cells than headers; "
                     "with decimal commas, separate the columns with semicolons"
                 )
+
+
+def _without_ones(row: Row) -> Row:
+    """Beside other cells a 1 may be a unit, but a row of ones is data: the point (1, 1)."""
+    if {to_text(cell) for cell in row if not is_blank(cell)} == {"1"}:
+        return row
+    return [cell for cell in row if not _ONE.fullmatch(to_text(cell))]
 
 
 def _holds_units(row: Row) -> bool:

@@ -53,7 +53,12 @@ def _read(path: Path, unit: float | None, close: bool) -> Polyline:
     if path.suffix.lower() in _OTHER_DRAWINGS:
         raise FlowstressError(f"{path}: a section is read from DXF or CSV; save it as one of them")
     check_size(path, FILE_LIMIT)
-    line = read_table(path, unit, close)
+    if path.suffix.lower() == ".dxf":
+        from flowstress.fem_examples.forging.drawings.dxf import read_dxf  # ezdxf is slow to load.
+
+        line = read_dxf(path, unit, close)
+    else:
+        line = read_table(path, unit, close)
     points = line.points + 0.0  # Which also rids them of negative zeros.
     points[np.abs(points[:, 0]) <= _ROUNDING * line.size, 0] = 0.0
     line = replace(line, points=points).corners()
@@ -66,8 +71,10 @@ def _ends_level(line: Polyline) -> bool:
 
 
 def _closed_if_level(line: Polyline) -> Polyline:
-    """Ends at one x, as on the axis, are those of a block with that side left out."""
-    if len(line.points) > 2 and _ends_level(line):
+    """Ends that are both on the axis, or both outermost, are a block's with that side left out."""
+    x = line.points[:, 0]
+    at_side = x[0] == 0.0 == x.min() or x.max() - x[0] <= _ROUNDING * line.size
+    if len(x) > 2 and at_side and _ends_level(line):
         line = replace(line, closed=True).corners()
         line.require_simple()
     return line
