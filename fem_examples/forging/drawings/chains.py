@@ -142,11 +142,13 @@ def _not_one(
         return DrawnError(f"{path}: {cause}; {advice}", lines, ends[forks])
     cause = f"there are {len(chains)} separate lines"
     loose = np.array([end for chain in chains for end in chain.loose_ends]).reshape(-1, 2)
+    # Each but the largest of the lines is a stray, unless a gap parts it from another.
+    marks = [chain.points[0] for chain in sorted(chains, key=lambda c: size_of(c.points))[:-1]]
     if len(loose) > 2:
         # Of an end's three nearest, at most two are its own chain's.
         distances, found = KDTree(loose).query(loose, k=3)
         gaps = np.where(found // 2 == np.arange(len(loose))[:, None] // 2, np.inf, distances)
-        loose = loose[np.argsort(gaps.min(axis=1), kind="stable")]
-        cause += f", with a least gap of {gaps.min():.3g} mm between ends at {spelled(loose[0])}"
+        marks = list(loose[np.argsort(gaps.min(axis=1), kind="stable")[:-2]])
+        cause += f", with a least gap of {gaps.min():.3g} mm between ends at {spelled(marks[0])}"
         advice = f"make their ends meet, or {advice}"
-    return DrawnError(f"{path}: {cause}; {advice}", lines, loose)
+    return DrawnError(f"{path}: {cause}; {advice}", lines, marks)

@@ -21,6 +21,8 @@ _PROBES = np.array([0.0, 1e-4, 0.25, 0.5, 0.75, 1.0 - 1e-4, 1.0])
 _LEAN = 0.495 * FACET_TURN
 # Only a cusp needs more, and it is then left as a corner.
 _MOST_HALVINGS = 20
+# No drawing has such a number, and powers of smaller ones do not overflow.
+_HUGE = 1e30
 
 
 def runs_of(entity: Any, placement: Matrix44) -> Iterator[np.ndarray]:
@@ -67,12 +69,12 @@ def runs_of(entity: Any, placement: Matrix44) -> Iterator[np.ndarray]:
 
 
 def _finite(numbers: np.ndarray) -> np.ndarray:
-    if not np.isfinite(numbers).all():
-        raise ValueError("a number is not finite")
+    if not (np.abs(numbers) < _HUGE).all():
+        raise ValueError("a number is huge or not finite")
     return numbers
 
 
-def _vertices(polyline: Any) -> list[tuple[float, ...]]:
+def _vertices(polyline: Any) -> list[tuple[float, float, float, float]]:
     """Each is (x, y, z, bulge), with the first again if the polyline is closed."""
     if polyline.dxftype() == "LWPOLYLINE":
         level = polyline.dxf.elevation

@@ -117,7 +117,8 @@ def _curves(path: Path, document: Any) -> tuple[list[np.ndarray], list[int], lis
             elif not _CENTRE_LINE.search(linetype):
                 yield entity, outer.placement
 
-    runs, owners, names = [], [], []
+    runs, owners = [], []
+    names: list[str] = []
     name = "a block"
     try:
         for entity, placement in shown(document.modelspace(), _Setting(Matrix44())):

@@ -11,6 +11,8 @@ from flowstress.plugin.errors import FlowstressError
 _MOST_MARKS, _MOST_LABELS = 30, 8
 # The half width of a close-up, in sizes of the detail at its centre.
 _CLOSE_UP_REACH = 3.0
+# Of the picture's half width: a point nearer than this to a lone mark is only a curve's next.
+_LEAST_DETAIL = 0.04
 # A close-up is worth a panel if it magnifies this much.
 _LEAST_MAGNIFICATION = 2.5
 
@@ -59,5 +61,9 @@ class DrawnError(FlowstressError):
         points = points[np.isfinite(points).all(axis=1)]
         half = 0.5 * np.ptp(points, axis=0).max()
         distances = np.hypot(*(points - self.marks[0]).T)
-        reach = _CLOSE_UP_REACH * distances.min(where=distances > 1e-9 * half, initial=np.inf)
+        distances[distances <= 1e-9 * half] = np.inf
+        to_mark, to_point = (
+            part.min(initial=np.inf) for part in np.split(distances, [len(self.marks)])
+        )
+        reach = _CLOSE_UP_REACH * min(to_mark, max(to_point, _LEAST_DETAIL * half))
         return float(reach) if _LEAST_MAGNIFICATION * reach < half else 0.0

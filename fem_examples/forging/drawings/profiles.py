@@ -35,7 +35,10 @@ def read_profile(path: Path, unit: float | None = None, *, side: Side | None = N
     if not line.closed:
         line = _closed_if_level(line) if side else line
     if not line.closed:
-        return _open_face(line).points
+        line = _open_face(line)
+        if side:
+            _require_facing(line, side)
+        return line.points
     if side is None:
         raise line.error((), "the section is closed; draw only the face that meets the billet")
     return _working_face(line, side)
@@ -98,6 +101,19 @@ def _open_face(line: Polyline) -> Polyline:
     # A first stretch along the axis is no face of a die that lies to one side of it.
     along_axis = line.points[1, 0] == 0.0 == line.points[:, 0].min()
     return line.taking(np.arange(int(along_axis and line.points[0, 0] == 0.0), len(line.points)))
+
+
+def _require_facing(face: Polyline, side: Side) -> None:
+    """Where it reaches furthest towards the billet, the line must have the die behind it."""
+    up = 1.0 if side == "upper" else -1.0
+    heights = up * face.points[:, 1]
+    if len(wrong := np.flatnonzero((heights == heights.min()) & (up * face.turns < -_SQUARE))):
+        raise face.error(
+            wrong[:1],
+            f"as the {side} die, the line runs inward where it is nearest to the billet, at "
+            f"{spelled(face.points[wrong[0]])}; draw only the face, on to its outer edge, or end "
+            "a whole section at its first point",
+        )
 
 
 def _working_face(block: Polyline, side: Side) -> np.ndarray:

@@ -31,6 +31,8 @@ _PATTERNS = {name: re.compile(rf"(?:{text})(?=[\W_]|$|mm$)") for name, text in _
 # Columns that may hold numbers and yet say nothing of the shape.
 _LABEL = re.compile(r"(?i)\W*(?:(?:point|pt|node|no|nr|number|id|index|name|label|notes?)[\W_]*)*")
 _LONGEST_HEADER = 100
+# In mm: no face is crowned with a larger radius.
+_FLATTEST = 1e6
 
 
 class _Length(Column):
@@ -72,6 +74,7 @@ def read_table(path: Path, unit: float | None, close: bool) -> Polyline:
     )
     radii = _lengths(table, fillet, unit, optional=True) if fillet else np.zeros(len(points))
     table.require(radii >= 0.0, "a fillet's radius is negative; give it without a sign")
+    table.require(radii <= _FLATTEST, "a fillet's radius is more than a kilometre; check it")
 
     def name_row(index: int) -> str:
         return table.sheet.place(table.rows[index]).removeprefix(f"{path}, ")
