@@ -14,7 +14,7 @@ install: .conda/.installed
 
 .conda/.created: environment.yml
 	sh tools/create_environment.sh "$(ENVIRONMENT)" $<
-	$(PYTHON) -m pip install --quiet --root-user-action=ignore pymoo
+	$(PYTHON) -m pip install --quiet --root-user-action=ignore pymoo "mmgpy==0.17.*"
 	$(PYTHON) -m pip install --quiet --root-user-action=ignore --no-deps "dolfinx-external-operator==0.11.*"
 	touch $@
 

@@ -37,6 +37,8 @@ dependencies:
   # Simulation
   - fenics-dolfinx=0.11
   - meshio
+  - shapely>=2.1
+  - ezdxf
   # Tests and linters
   - pytest
   - hypothesis

@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib.util
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,14 +12,16 @@ import numpy as np
 from flowstress.fem_examples.common.band import Band
 from flowstress.fem_examples.common.folder import REPORT, claim_folder
 from flowstress.fem_examples.common.inputs import fingerprint, input_files, input_rows
-from flowstress.fem_examples.common.loop import Observer, Progress, Results, on_first_rank
-from flowstress.fem_examples.forging import case as forging
+from flowstress.fem_examples.common.loop import Observer, Progress, Results, march, on_first_rank
+from flowstress.fem_examples.forging.case import ForgingCase
+from flowstress.fem_examples.forging.files import forging, upsetting
 from flowstress.fem_examples.taylor import case as taylor
 from flowstress.plugin import FlowstressError
 from flowstress.plugin.files import PathLike
 from flowstress.plugin.settings import Setting
+from flowstress.plugin.temperatures import TemperatureWarning
 
-Case = forging.UpsettingCase | taylor.TaylorCase
+Case = ForgingCase | taylor.TaylorCase
 
 
 def build_case(tables: Mapping[str, Any]) -> Case:
@@ -43,13 +46,17 @@ def run(
     from mpi4py import MPI
 
     from flowstress.fem_examples.common.body import Body
-    from flowstress.fem_examples.forging.run import run_forging
+    from flowstress.fem_examples.forging.remeshed_run import RemeshedForging
+    from flowstress.fem_examples.forging.run import Upsetting
     from flowstress.fem_examples.taylor.run import run_impact
 
     body = Body(case.shape, MPI.COMM_SELF if comm is None else comm)
     if isinstance(case, taylor.TaylorCase):
         return run_impact(case, body, observers)
-    return run_forging(case, body, observers)
+    # A case's temperatures carry their units, and the summary gives the work outside the tests.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", TemperatureWarning)
+        return march((RemeshedForging if case.sizing else Upsetting)(case, body), observers)
 
 
 def simulate(
@@ -101,8 +108,8 @@ def _band(case: Case, observers: Sequence[Observer], comm: Any) -> Band:
 
 
 def _read(root: Setting) -> Case:
-    impact = root["kind"].choice(["upsetting", "taylor"]) == "taylor"
-    return taylor.read_case(root) if impact else forging.read_case(root)
+    readers = {"upsetting": upsetting, "forging": forging, "taylor": taylor}
+    return readers[root["kind"].choice(readers)].read_case(root)
 
 
 def _as_in_a_file(value: Any) -> Any:

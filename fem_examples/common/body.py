@@ -22,7 +22,7 @@ class Body:
     def __init__(self, shape: Shape, comm: MPI.Comm) -> None:
         self.shape, self.comm = shape, comm
         self.dimension = shape.points.shape[1]
-        self.geometry = "axisymmetric" if shape.axisymmetric else "3d"
+        self.geometry = shape.geometry
         element = basix.ufl.element("P", shape.cell_type, 1, shape=(self.dimension,))
         share = slice(None if comm.rank == 0 else 0)
         cells = shape.cells[share].astype(np.int64)
@@ -46,6 +46,13 @@ class Body:
     def edges(self) -> np.ndarray:
         """The two nodes of every edge of every cell."""
         return self.cells[:, basix.topology(self.mesh.basix_cell())[1]].reshape(-1, 2)
+
+    def spacing(self) -> np.ndarray:
+        """The mean length of the edges at each node."""
+        edges, count = self.edges, len(self.points)
+        lengths = np.linalg.norm(np.diff(self.points[edges], axis=1)[:, 0], axis=1)
+        sums, counts = (np.bincount(edges.ravel(), x, count) for x in (np.repeat(lengths, 2), None))
+        return self.accumulate(sums) / self.accumulate(counts)
 
     def vectors(self, width: int) -> fem.FunctionSpace:
         """The space with `width` unknowns at each node, numbered like `scalars`."""

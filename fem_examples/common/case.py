@@ -96,6 +96,11 @@ def name_or_path(setting: Setting, names: list[str]) -> str | Path:
     return setting.text() if setting.text().lower() in names and not path.is_file() else path
 
 
+def read_length_unit(setting: Setting) -> float:
+    """In mm."""
+    return Setting(f"1 {setting.text()}", setting.file, setting.key).positive("mm")
+
+
 def read_fraction(setting: Setting) -> float:
     if not 0.0 <= setting.number() <= 1.0:
         raise setting.error("must lie between 0 and 1")

@@ -19,6 +19,7 @@ from flowstress.fem_examples.common.folder import (
 )
 from flowstress.fem_examples.common.loop import Observer, Process, Results, on_first_rank
 from flowstress.fem_examples.common.shapes import CELL_TYPES, Shape
+from flowstress.fem_examples.common.workpiece import ORIGIN
 from flowstress.plugin.outputs import Outputs
 
 
@@ -36,7 +37,7 @@ class Output(Observer):
         """Resume an unfinished run of the same case, or else clear out the last run."""
         columns = list(process.rows[0])
         # Another release may save other things, and its checkpoint is then of no use.
-        shapes = {name: np.shape(values) for name, values in process.checkpoint().items()}
+        shapes = {name: np.shape(values)[1:] for name, values in process.checkpoint().items()}
         self._fingerprint += json.dumps([columns, shapes])
         saved = on_first_rank(process.body.comm, self._begin)
         if saved is None:
@@ -91,7 +92,7 @@ class Output(Observer):
         displacement = np.pad(fields["displacement_mm"], pad)
         kind, order = CELL_TYPES[shape.cell_type]
         mesh = meshio.Mesh(
-            np.pad(shape.points, pad) + displacement,
+            np.pad(fields.get(ORIGIN, shape.points), pad) + displacement,
             [(kind, shape.cells[:, order])],
             {**fields, "displacement_mm": displacement},
         )

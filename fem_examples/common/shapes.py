@@ -36,10 +36,18 @@ class Shape:
     """The directions in which the body goes on as its mirror image in the plane at zero."""
     roundness: float = 1.0
     """How much radii were enlarged to give a polygon the area of its circle."""
+    length: float | None = None
+    """That of a body in plane strain, of which the mesh is a slice 1 mm thick."""
+
+    @property
+    def geometry(self) -> str:
+        if self.points.shape[1] == 3:
+            return "3d"
+        return "plane_strain" if self.length else "axisymmetric"
 
     @property
     def axisymmetric(self) -> bool:
-        return self.points.shape[1] == 2
+        return self.geometry == "axisymmetric"
 
     @property
     def mirrored(self) -> bool:
@@ -47,9 +55,14 @@ class Shape:
         return self.points.shape[1] - 1 in self.mirrors
 
     @property
-    def copies(self) -> int:
+    def copies(self) -> float:
         """How many times the mesh fits into the whole body."""
-        return 2 ** sum(direction > 0 or not self.axisymmetric for direction in self.mirrors)
+        images = sum(direction > 0 or not self.axisymmetric for direction in self.mirrors)
+        return 2**images * (self.length or 1.0)
+
+    def weight(self, places: np.ndarray) -> np.ndarray:
+        """What turns the measure of a cell with this centre into a volume: 2πr, or 1."""
+        return 2.0 * np.pi * places[:, 0] if self.axisymmetric else np.ones(len(places))
 
     def cell_faces(self) -> np.ndarray:
         """The nodes of every face of every cell of a solid mesh."""

@@ -22,6 +22,8 @@ STATE_COLUMNS: dict[str, Any] = {
     "plastic_strain_rate": 7,
 }
 """The fields that make up the core's state. The metric is Cp⁻¹ − I, in Mandel's order."""
+ORIGIN = "first_position_mm"
+"""The nodal field of where the metal was in the billet, once it has been remeshed."""
 _SCALARS = "temperature_K pressure_MPa contact_pressure_MPa plastic_strain plastic_strain_rate"
 _WIDTHS: dict[str, tuple[int, ...]] = dict.fromkeys(_SCALARS.split(), ()) | {"plastic_metric": (6,)}
 _HEADER = {"format": "flowstress-workpiece", "version": 1}
@@ -43,7 +45,7 @@ class Workpiece:
 
     def __post_init__(self) -> None:
         points, cells = self.shape.points, self.shape.cells
-        widths = _WIDTHS | {"displacement_mm": points.shape[1:]}
+        widths = _WIDTHS | dict.fromkeys(("displacement_mm", ORIGIN), points.shape[1:])
         for fields, count, axes in ((self.nodal, len(points), 1), (self.pointwise, len(cells), 2)):
             for name, values in fields.items():
                 fits = values.ndim >= axes and len(values) == count
@@ -69,11 +71,27 @@ class Workpiece:
         """The members of its file."""
         shape = self.shape
         about = [shape.cell_type, shape.mirrors, shape.roundness, self.reference_temperature]
+        about += [shape.length] if shape.length else []
         fields = {f"nodal/{name}": values for name, values in self.nodal.items()}
         fields |= {f"pointwise/{name}": values for name, values in self.pointwise.items()}
         header = json.dumps(_HEADER | {"about": about, "fields": list(fields)}).encode()
         mesh = {"points": shape.points, "cells": shape.cells}
         return {"header": np.frombuffer(header, np.uint8), **mesh, **fields}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Workpiece":
+        header = json.loads(arrays["header"].tobytes())
+        if any(header[key] != value for key, value in _HEADER.items()):
+            raise ValueError("it has another format, or is from a newer flowstress")
+        cell_type, mirrors, roundness, temperature, *length = header["about"]
+        mesh = arrays["points"], arrays["cells"]
+        shape = Shape(*mesh, cell_type, tuple(mirrors), roundness, *length)
+        _check_mesh(shape)
+        nodal, pointwise = (
+            {k.removeprefix(at): arrays[k] for k in header["fields"] if k.startswith(at)}
+            for at in ("nodal/", "pointwise/")
+        )
+        return cls(shape, float(temperature), nodal, pointwise)
 
     @classmethod
     def load(cls, path: PathLike) -> "Workpiece":
@@ -85,17 +103,7 @@ class Workpiece:
                     member.filename.removesuffix(".npy"): _read_array(archive, member)
                     for member in archive.infolist()
                 }
-            header = json.loads(arrays["header"].tobytes())
-            if any(header[key] != value for key, value in _HEADER.items()):
-                raise ValueError("it has another format, or is from a newer flowstress")
-            cell_type, mirrors, roundness, temperature = header["about"]
-            shape = Shape(arrays["points"], arrays["cells"], cell_type, tuple(mirrors), roundness)
-            _check_mesh(shape)
-            nodal, pointwise = (
-                {k.removeprefix(at): arrays[k] for k in header["fields"] if k.startswith(at)}
-                for at in ("nodal/", "pointwise/")
-            )
-            return cls(shape, float(temperature), nodal, pointwise)
+            return cls.from_arrays(arrays)
         except (*_UNREADABLE, FlowstressError, RuntimeError) as error:
             raise FlowstressError(
                 f"{path}: not a whole workpiece ({error}); write it again with Workpiece.save"
@@ -124,5 +132,6 @@ def _check_mesh(shape: Shape) -> None:
         and np.array_equal(np.unique(shape.cells), np.arange(max(len(shape.points), 1)))
         and set(shape.mirrors) <= set(range(dimension))
         and 0.0 < shape.roundness < math.inf
+        and (shape.length is None or 0.0 < shape.length < math.inf)
     ):
         raise ValueError("its mesh is damaged")

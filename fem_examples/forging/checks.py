@@ -5,7 +5,7 @@ import numpy as np
 from flowstress.fem_examples.common.body import Body
 from flowstress.fem_examples.common.case import melting_point
 from flowstress.fem_examples.common.loop import on_first_rank
-from flowstress.fem_examples.forging.case import MOST_WORK_ERROR, UpsettingCase
+from flowstress.fem_examples.forging.case import MOST_WORK_ERROR, ForgingCase
 from flowstress.fem_examples.forging.laps import Laps
 from flowstress.fem_examples.forging.readings import Readings
 from flowstress.fem_examples.forging.step import Forging
@@ -22,16 +22,20 @@ _MOST_SLENDERNESS, _SLIGHT_REDUCTION = 3.0, 0.05
 class Checks:
     """Each check gives its cause, or None. Every method is collective."""
 
-    def __init__(
-        self, case: UpsettingCase, body: Body, forging: Forging, readings: Readings
-    ) -> None:
-        self._case, self._body, self._forging, self._readings = case, body, forging, readings
-        self._laps = Laps(case.shape)
+    def __init__(self, case: ForgingCase) -> None:
+        self._case = case
+        self._laps = None if case.sizing else Laps(case.shape)
         self._slenderness = case.height / (2.0 * case.shape.radii(case.workpiece.positions).max())
         self._hottest_at_start = case.workpiece.temperatures.max()
 
+    def watch(self, body: Body, forging: Forging, readings: Readings) -> None:
+        """Before the first step on each mesh."""
+        self._body, self._forging, self._readings = body, forging, readings
+
     def after_step(self, row: dict[str, float]) -> str | None:
-        return self._molten(row) or self._buckled(row) or self._distorted() or self._lapped()
+        cause = self._molten(row) or self._buckled(row)
+        # A new mesh is the answer to the last two.
+        return cause if self._case.sizing else cause or self._distorted() or self._lapped()
 
     def at_the_end(self, rows: list[dict[str, float]]) -> str | None:
         divisions, error = self._case.default_divisions, self.work_balance(rows)
@@ -81,8 +85,10 @@ class Checks:
         )
 
     def _lapped(self) -> str | None:
+        laps = self._laps
+        assert laps is not None
         whole = self._body.gather_nodes({"displacement": self._forging.mechanics.displacement})
-        place = on_first_rank(self._body.comm, lambda: self._laps.find(**whole))
+        place = on_first_rank(self._body.comm, lambda: laps.find(**whole))
         if place is None:
             return None
         return (

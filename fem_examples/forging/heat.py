@@ -15,7 +15,7 @@ from petsc4py import PETSc
 
 from flowstress.fem_examples.common.body import Body
 from flowstress.fem_examples.common.enthalpy import Enthalpy
-from flowstress.fem_examples.forging.case import UpsettingCase
+from flowstress.fem_examples.forging.case import ForgingCase
 from flowstress.fem_examples.forging.mechanics import Mechanics
 
 STEFAN_BOLTZMANN = 5.670374419e-11  # mW/mm²/K⁴
@@ -29,11 +29,10 @@ class HeatStep(NamedTuple):
 
 
 class HeatFlow:
-    def __init__(self, case: UpsettingCase, body: Body, mechanics: Mechanics) -> None:
+    def __init__(self, case: ForgingCase, body: Body, mechanics: Mechanics) -> None:
         self._settings, self._body, self._mechanics = case.heat, body, mechanics
         self._enthalpy = Enthalpy(case.law, case.temperature)
         self._volumes = mechanics.project.nodal_volumes
-        self._at_start = self._enthalpy(case.workpiece.temperatures[body.node_numbers])
         if case.heat.mode != "coupled":
             return
         material = mechanics.material
@@ -47,10 +46,9 @@ class HeatFlow:
         self._solver.getPC().setType("jacobi")
         self._solver.setTolerances(rtol=1e-10, max_it=10_000)
 
-    def stored(self, temperature: np.ndarray) -> float:
-        """The heat that the billet has gained since the start."""
-        gained = self._volumes * (self._enthalpy(temperature) - self._at_start)
-        return self._body.total(gained[: self._body.owned])
+    def content(self, temperature: np.ndarray) -> float:
+        """The billet's heat, counted from its reference temperature."""
+        return self._body.total((self._volumes * self._enthalpy(temperature))[: self._body.owned])
 
     def advance(
         self,

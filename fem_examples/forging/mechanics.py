@@ -5,6 +5,8 @@
 
 The separate mean stress keeps plastic flow from locking. The last term, with q̄ the cell's mean,
 is Dohrmann and Bochev's stabilisation: it removes chequerboard modes and keeps the total volume.
+On a mesh that is kept, μ is the secant modulus of the whole stroke. A forging's flow is too uneven
+for that, so there the term acts on each step alone, with each cell's own secant modulus.
 """
 
 import functools
@@ -16,7 +18,7 @@ from dolfinx import fem, la
 
 from flowstress.fem_examples.common.body import Body
 from flowstress.fem_examples.common.fields import Projection, determinant, deviator_squared, moduli
-from flowstress.fem_examples.forging.case import UpsettingCase
+from flowstress.fem_examples.forging.case import ForgingCase
 from flowstress.fem_examples.forging.contact import DieContact, Touch
 from flowstress.plugin.fem import Material, Problem
 from flowstress.plugin.units import ROOM_TEMPERATURE
@@ -26,7 +28,7 @@ ITERATIVE_FROM = 2000
 
 
 class Mechanics:
-    def __init__(self, case: UpsettingCase, body: Body) -> None:
+    def __init__(self, case: ForgingCase, body: Body) -> None:
         self._case, self._body = case, body
         self.unknown = fem.Function(body.vectors(body.dimension + 1))
         self.values = self.unknown.x.array.reshape(-1, body.dimension + 1)
@@ -36,7 +38,7 @@ class Mechanics:
             displacement,
             case.temperature,
             geometry=body.geometry,
-            degree=2,
+            degree=1 if case.sizing else 2,
             with_pressure=False,
         )
         self.deformation_gradient = ufl.Identity(3) + self.material.gradient(displacement)
@@ -48,14 +50,19 @@ class Mechanics:
         # The unknown is q over this, which gives its equation the size and unit of a force.
         size = np.ptp(body.shape.points[body.shape.cells], axis=1).mean()
         self._stress_scale = fem.Constant(body.mesh, 10.0 * self.typical_stress / size)
-        self._stabilisation = fem.Constant(body.mesh, 0.0)
-        self._volumetric = self.material.quadrature_function((2,))
+        self._volumetric = self.material.quadrature_function((3,))
+        self._die_normal = fem.Function(body.vectors(body.dimension))
         self._area_form = self._compile_areas()
 
         areas = self.areas()[: body.owned, 0]
         surface = np.flatnonzero(areas > 0.0)
         self.contact = DieContact(
-            case, surface, body.points[surface], areas[surface], self.typical_stress
+            case,
+            surface,
+            body.points[surface],
+            areas[surface],
+            body.spacing()[surface],
+            self.typical_stress,
         )
         options, matrix_type = self._linear_solver()
         self.problem = Problem(
@@ -84,23 +91,40 @@ class Mechanics:
     def touch(self) -> Touch:
         return self.contact.touch(self.values[self.contact.nodes])
 
+    def face_dies(self) -> None:
+        """Take the dies' planes where the nodes are now."""
+        contact = self.contact
+        contact.face(self.displacement[contact.nodes])
+        self._die_normal.x.array.reshape(self.displacement.shape)[contact.nodes] = contact.normals
+        self._die_normal.x.scatter_forward()
+
+    def seat(self, forces: np.ndarray) -> None:
+        """Put the nodes that had these normal forces back on the dies."""
+        nodes = self.contact.nodes
+        self.displacement[nodes] = self.contact.seated(self.displacement[nodes], forces[nodes])
+        if 0 in self._body.shape.mirrors:
+            self.displacement[self._body.points[:, 0] == 0.0, 0] = 0.0
+
     def areas(self) -> np.ndarray:
         """Each node's present share of the surface, and of its projection on a die."""
         vector = fem.assemble_vector(self._area_form)
         vector.scatter_reverse(la.InsertMode.add)
         return vector.array.reshape(self.values.shape)[:, :2]
 
-    def set_conditions(self, temperature: np.ndarray, strain: float, stress: float) -> None:
-        """Take nodal temperatures, the true strain of the height, and a scale of flow stress."""
+    def set_conditions(
+        self, temperature: np.ndarray, softness: np.ndarray | float, drift: np.ndarray | float = 0.0
+    ) -> None:
+        """Take nodal temperatures. `softness` is a plastic strain over its flow stress.
+
+        `drift` is the change of volume that earlier steps have left at each quadrature point.
+        """
         law = self._case.law
         self.material.temperature = at_points = self.project.at_points(temperature)
         _, bulk = moduli(law, at_points)
-        self.material.assign(
-            self._volumetric, np.column_stack([self._swelling(at_points), 1 / bulk])
-        )
         # 1 / μ is the secant compliance in shear, which plastic flow raises far above 1 / G.
         shear, _ = moduli(law, self._case.temperature)
-        self._stabilisation.value = 1.0 / shear + 3.0 * strain / stress
+        columns = self._swelling(at_points) + drift, 1.0 / bulk, 1.0 / shear + 3.0 * softness
+        self.material.assign(self._volumetric, np.column_stack(np.broadcast_arrays(*columns)))
 
     def kirchhoff_deviator(self) -> np.ndarray:
         return self.material.trial.stress @ self.material.deformation.swapaxes(1, 2)
@@ -153,10 +177,10 @@ class Mechanics:
         material, scale = self.material, self._stress_scale
         test, scaled_test = self._split(ufl.TestFunction(self.unknown.function_space))
         stress, stress_test = scale * scaled_stress, scale * scaled_test
-        swelling, compressibility = self._volumetric[0], self._volumetric[1]
+        swelling, compressibility, compliance = (self._volumetric[k] for k in range(3))
         strain = ufl.det(self.deformation_gradient) - swelling - compressibility * stress
         mixed = stress * ufl.inner(ufl.cofac(self.deformation_gradient), material.gradient(test))
-        mixed += strain * stress_test - self._stabilisation * self._fluctuation(stress, stress_test)
+        mixed += strain * stress_test - compliance * self._fluctuation(stress, stress_test)
         return material.virtual_work(test) + mixed * material.weight * material.dx
 
     def _fluctuation(self, first: Any, second: Any) -> Any:
@@ -182,9 +206,8 @@ class Mechanics:
         if body.shape.axisymmetric:
             normal *= 2.0 * np.pi * (ufl.SpatialCoordinate(body.mesh)[0] + displacement[0])
         test = ufl.TestFunction(self.unknown.function_space)
-        shares = (
-            ufl.sqrt(ufl.dot(normal, normal)) * test[0] + abs(normal[body.dimension - 1]) * test[1]
-        )
+        facing = abs(ufl.dot(normal, self._die_normal))
+        shares = ufl.sqrt(ufl.dot(normal, normal)) * test[0] + facing * test[1]
         return fem.form(shares * body.surface())
 
     def _mirror_conditions(self) -> list[Any]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from flowstress.fem_examples.common.body import Body
 from flowstress.fem_examples.common.fields import determinant, material_fields
-from flowstress.fem_examples.forging.case import UpsettingCase
+from flowstress.fem_examples.forging.case import ForgingCase
 from flowstress.fem_examples.forging.step import ENERGIES, Forging
 
 _STRESS_ORDER = ((0, 0), (1, 1), (2, 2), (0, 1), (1, 2), (0, 2))  # as ParaView reads six numbers
@@ -16,7 +16,7 @@ _FOLDED_VOLUME, _FLAT_STRAIN = 0.25, 8.0
 class Readings:
     """Every method is collective."""
 
-    def __init__(self, case: UpsettingCase, body: Body, forging: Forging) -> None:
+    def __init__(self, case: ForgingCase, body: Body, forging: Forging) -> None:
         self._case, self._body, self._forging = case, body, forging
         self._mechanics = forging.mechanics
 
@@ -36,6 +36,7 @@ class Readings:
         body, totals, case = self._body, self._forging.totals, self._case
         temperature = self._forging.nodal["temperature"]
         heat = self._forging.heat
+        stored = heat.content(temperature) - totals["first_heat"] if heat else 0.0
         row = {
             "time_s": totals["time"],
             "stroke_mm": case.height - totals["height"],
@@ -47,7 +48,7 @@ class Readings:
             "min_temperature_K": -body.largest(-temperature),
             **{f"{name}_J": 1e-3 * totals[name] for name in ENERGIES},
             "elastic_energy_J": 1e-3 * self._mechanics.elastic_energy(),
-            "heat_stored_J": 0.0 if heat is None else 1e-3 * heat.stored(temperature),
+            "heat_stored_J": 1e-3 * stored,
         }
         return {name: float(value) for name, value in row.items()}
 
@@ -71,19 +72,22 @@ class Readings:
         return self._body.gather_nodes(fields)
 
     def _radii(self) -> dict[str, float]:
-        """Where the cells' edges cross the plane midway between the dies."""
+        """Where the cells' edges cross the plane midway between flat dies, or up a forging."""
         body, shape = self._body, self._case.shape
         positions = body.points + self._mechanics.displacement
         if shape.mirrored:
             crossings = positions[body.points[:, -1] == 0.0]
         else:
             ends = positions[body.edges]
-            below, above = (ends[:, :, -1] - 0.5 * self._forging.totals["height"]).T
+            middle = 0.5 * self._forging.totals["height"]
+            if self._case.sizing:
+                middle = 0.5 * (body.largest(positions[:, -1]) - body.largest(-positions[:, -1]))
+            below, above = (ends[:, :, -1] - middle).T
             cut = (below * above <= 0.0) & (below != above)
             along = (below[cut] / (below - above)[cut])[:, None]
             crossings = ends[cut, 0] + along * (ends[cut, 1] - ends[cut, 0])
         radii = shape.radii(crossings)
         result = {"mid_radius_mm": body.largest(radii)}
-        if shape.radii(shape.points).min() > 0.0 and (shape.axisymmetric or shape.mirrors):
+        if shape.radii(shape.points).min() > 0.0 and (shape.axisymmetric or len(shape.mirrors) > 1):
             result["bore_diameter_mm"] = -2.0 * body.largest(-radii)
         return result

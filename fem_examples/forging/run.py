@@ -1,21 +1,19 @@
 """The steps of a forging run: their size, and the summary."""
 
-import warnings
-from collections.abc import Sequence
+import itertools
 from typing import Any
 
 import numpy as np
 
 from flowstress.fem_examples.common import coverage
 from flowstress.fem_examples.common.body import Body
-from flowstress.fem_examples.common.loop import Observer, Process, Results, Stopped, march
+from flowstress.fem_examples.common.loop import Process, Stopped
 from flowstress.fem_examples.common.workpiece import Workpiece
-from flowstress.fem_examples.forging.case import KILONEWTONS_PER_TONNE, UpsettingCase
+from flowstress.fem_examples.forging.case import KILONEWTONS_PER_TONNE, ForgingCase
 from flowstress.fem_examples.forging.checks import Checks
-from flowstress.fem_examples.forging.press import DEFAULT_STEP
+from flowstress.fem_examples.forging.presses.press import DEFAULT_STEP, Motion
 from flowstress.fem_examples.forging.readings import Readings
 from flowstress.fem_examples.forging.step import Forging, StepFailed
-from flowstress.plugin.temperatures import TemperatureWarning
 
 # Kelvin, at the default step. A step aims at this mean change, and fails at twice as much.
 _HEATING_PER_STEP = 25.0
@@ -26,25 +24,21 @@ _CUT, _SHORTEST_FRACTION = 0.4, 1e-4
 _EASY_STEP = 12
 
 
-def run_forging(case: UpsettingCase, body: Body, observers: Sequence[Observer]) -> Results:
-    # A case's temperatures carry their units, and the summary gives the work outside the tests.
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", TemperatureWarning)
-        return march(_Stroke(case, body), observers)
-
-
-class _Stroke(Process):
-    """Each step is a fraction of the longest that the press allows."""
+class Upsetting(Process):
+    """A forging on one mesh. Each step is a fraction of the longest that the press allows."""
 
     kind = "upsetting"
 
-    def __init__(self, case: UpsettingCase, body: Body) -> None:
+    def __init__(self, case: ForgingCase, body: Body) -> None:
+        self._checks, self._fraction = Checks(case), 1.0
+        self._build(case, body)
+        self.rows = [self._row()]
+
+    def _build(self, case: ForgingCase, body: Body, totals: dict[str, Any] | None = None) -> None:
         self._case, self.body = case, body
-        self._forging = Forging(case, body)
+        self._forging = Forging(case, body, totals)
         self._readings = Readings(case, body, self._forging)
-        self._checks = Checks(case, body, self._forging, self._readings)
-        self._fraction = 1.0
-        self.rows = [self._readings.history_row()]
+        self._checks.watch(body, self._forging, self._readings)
 
     @property
     def finished(self) -> bool:
@@ -55,27 +49,41 @@ class _Stroke(Process):
         return self._case.press.progress(self._forging.ram)
 
     def advance(self) -> None:
-        forging, press, checks = self._forging, self._case.press, self._checks
-        aim = _HEATING_PER_STEP * self._case.step / DEFAULT_STEP
-        if press.turns(forging.ram):
+        press, aim = self._case.press, _HEATING_PER_STEP * self._case.step / DEFAULT_STEP
+        if press.turns(self._forging.ram):
             self._fraction = _FIRST_FRACTION
-        while True:
-            motion = press.motion(forging.ram, self._fraction)
+        for failures in itertools.count(1):
+            motion = press.motion(self._forging.ram, self._fraction)
             assert motion is not None
             try:
-                heating = forging.advance(motion, 2.0 * aim)
+                heating = self._forging.advance(motion, 2.0 * aim)
                 break
             except StepFailed as failure:
                 self._fraction *= _CUT
                 if self._fraction < _SHORTEST_FRACTION:
-                    forging.refresh()
+                    self._forging.refresh()
                     cause = f"even very short steps fail, because {failure}"
-                    raise Stopped(f"{cause}; {checks.worst_cell()}") from failure
-        easy = len(forging.mechanics.problem.residual_norms) <= _EASY_STEP
+                    raise Stopped(f"{cause}; {self._checks.worst_cell()}") from failure
+                self._after_failure(failures)
+        assert motion is not None
+        easy = len(self._forging.mechanics.problem.residual_norms) <= _EASY_STEP
         most = 2.0 if easy or motion.activity != "press" else 1.0
-        self._fraction = min(1.0, self._fraction * min(most, aim / max(heating, 1e-9)))
+        growth = min(most, aim / max(heating, 1e-9), self._growth(motion))
+        self._fraction = min(1.0, self._fraction * growth)
         self.frame_spacing = motion.frame_spacing
-        self.rows.append(self._readings.history_row())
+        # A ring's bore may close, but the history keeps its columns.
+        row = self._row()
+        self.rows.append({name: row.get(name, 0.0) for name in self.rows[0]})
+
+    def _after_failure(self, count: int) -> None:
+        """Before a step is tried again, having failed this often."""
+
+    def _growth(self, motion: Motion) -> float:
+        """How much longer than the last the mesh allows the next step to be."""
+        return np.inf
+
+    def _row(self) -> dict[str, float]:
+        return self._readings.history_row()
 
     def check(self) -> None:
         if cause := self._checks.after_step(self.rows[-1]):
@@ -111,6 +119,7 @@ class _Stroke(Process):
         lost = last["heat_to_dies_J"] + last["heat_to_air_J"]
         scale = max(supplied, abs(lost))
         heat_error = (supplied - lost - last["heat_stored_J"]) / scale if scale > 0.0 else 0.0
+        mechanics.face_dies()
         volume, thermal_volume = mechanics.volume_changes()
         return {
             "law": case.law.name,

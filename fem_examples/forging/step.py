@@ -11,18 +11,25 @@ import numpy as np
 
 from flowstress.fem_examples.common import coverage
 from flowstress.fem_examples.common.body import Body
+from flowstress.fem_examples.common.fields import determinant
 from flowstress.fem_examples.common.workpiece import STATE_COLUMNS, Workpiece
-from flowstress.fem_examples.forging.case import UpsettingCase
+from flowstress.fem_examples.forging.case import ForgingCase
 from flowstress.fem_examples.forging.contact import Touch
 from flowstress.fem_examples.forging.heat import HeatFlow
 from flowstress.fem_examples.forging.mechanics import Mechanics
-from flowstress.fem_examples.forging.press import Motion, Ram
+from flowstress.fem_examples.forging.presses.press import Motion, Ram
 
 # The rest of the frictional heat goes into the dies. With no conduction, the billet's share would
 # stay in a skin as thin as the mesh allows and heat it without limit, so then it has none.
 _BILLET_SHARE_OF_FRICTION = {"coupled": 0.5, "adiabatic": 0.0, "isothermal": 0.0}
 # A step is solved again while its friction is out of date by this share of the press's work.
-_FRICTION_LAG, _MOST_FRICTION_PASSES = 3e-3, 8
+_FRICTION_LAG, _MOST_PASSES = 3e-3, 8
+# And, a few times, while a die's plane is out by this share of the nodes' spacing.
+_PLANE_ERROR, _MOST_PASSES_FOR_SHAPE = 0.01, 4
+_MOST_REVISIONS = 12
+# A node of a new mesh that is within this share of its spacing from a die is pressed against it.
+_TOUCHING = 0.01
+_IN_MOTION = ("velocity", "heating_rate", "flow_stress", "friction_MPa")
 _SHARE_OF_LARGEST_CHANGE = 0.5
 ENERGIES = ("press_work", "plastic_work", "friction_work", "heat_to_dies", "heat_to_air")
 # Kelvin. Equilibrium is found at the last rate of heating, carried on by no more than this.
@@ -47,53 +54,65 @@ class _Work(NamedTuple):
 class Forging:
     """All that carries over to the next step is in `nodal`, `cellwise` and `totals`."""
 
-    def __init__(self, case: UpsettingCase, body: Body) -> None:
+    def __init__(self, case: ForgingCase, body: Body, totals: dict[str, Any] | None = None) -> None:
+        """`totals` are those of the same run on its last mesh."""
         self._case, self._body = case, body
         self._friction_share = _BILLET_SHARE_OF_FRICTION[case.heat.mode]
         self.mechanics = mechanics = Mechanics(case, body)
         self.heat = None if case.heat.mode == "isothermal" else HeatFlow(case, body, mechanics)
-        self._first_height = case.shape.height(case.shape.points)
         count, material = len(body.points), mechanics.material
-        state = material.state.reshape(
-            len(body.cells), len(material.points), material.state.shape[1]
-        )
+        by_cell = len(body.cells), len(material.points)
+        state = material.state.reshape(*by_cell, material.state.shape[1])
         self.cellwise = {name: state[:, :, columns] for name, columns in STATE_COLUMNS.items()}
-        given, zeros = case.workpiece.nodal, np.zeros(len(case.shape.points))
-        body.scatter(given, {"displacement_mm": mechanics.displacement}, {})
+        given = {name: x[body.node_numbers] for name, x in case.workpiece.nodal.items()}
         body.scatter(case.workpiece.pointwise, {}, self.cellwise)
-        mechanics.mean_stress = -given.get("pressure_MPa", zeros)[body.node_numbers]
+        mechanics.displacement[:] = given.get("displacement_mm", 0.0)
+        mechanics.mean_stress = -given.get("pressure_MPa", np.zeros(count))
         self.nodal = {
             "values": mechanics.values.copy(),
-            "velocity": np.zeros_like(mechanics.values),
+            "velocity": given.get("velocity", np.zeros_like(mechanics.values)),
             "temperature": case.workpiece.temperatures[body.node_numbers],
-            "heating_rate": np.zeros(count),
-            "friction_force": np.zeros(count),
-            "gap": self._on_nodes(np.maximum(-mechanics.touch().penetration, 0.0)),
-            "areas": mechanics.areas(),
-            "flow_stress": np.full(count, mechanics.typical_stress),
+            "heating_rate": given.get("heating_rate", np.zeros(count)),
+            "flow_stress": given.get("flow_stress", np.full(count, mechanics.typical_stress)),
         }
-        self.totals: dict[str, Any] = {
-            **dict.fromkeys(("time", "force", "strain_rate", "iterations", *ENERGIES), 0.0),
-            "elastic_work": 0.0,
-            "billet_height": case.height,
-            "height": case.height,
-            "stress_scale": mechanics.typical_stress,
-            "pressure_scale": mechanics.typical_stress,
-            "work_outside": np.zeros(len(coverage.SIDES) + 1),
-        }
+        self.totals = dict(totals) if totals else self._first_totals()
         self.refresh()
         self._pointwise = mechanics.pointwise()
-        self.cellwise |= {name: x.reshape(state.shape[:2]) for name, x in self._pointwise.items()}
-        self._take_up_load(given.get("contact_pressure_MPa", zeros)[body.node_numbers])
+        self._pointwise["drift"] = self._drift(self._pointwise)
+        self.cellwise |= {name: x.reshape(by_cell) for name, x in self._pointwise.items()}
+        self._take_up_load(given)
 
-    def _take_up_load(self, pressure: np.ndarray) -> None:
-        """Start from the `pressure` that a last run left on the surface, or else from a guess."""
-        mechanics, nodal, nodes = self.mechanics, self.nodal, self.mechanics.contact.nodes
-        facing = self._on_nodes(nodal["areas"][nodes, 1])
+    def _first_totals(self) -> dict[str, Any]:
+        case, stress = self._case, self.mechanics.typical_stress
+        return {
+            **dict.fromkeys((*Ram._fields, *ENERGIES, "elastic_work", "iterations"), 0.0),
+            "held_force": 0.0,
+            "blow": 1,
+            "billet_height": case.height,
+            "height": case.height,
+            "stress_scale": stress,
+            "pressure_scale": stress,
+            "first_heat": self.heat.content(self.nodal["temperature"]) if self.heat else 0.0,
+            "work_outside": np.zeros(len(coverage.SIDES) + 1),
+        }
+
+    def _take_up_load(self, given: dict[str, np.ndarray]) -> None:
+        """Start from the pressure that a last run or mesh left on the surface, or from a guess."""
+        mechanics, nodal, contact = self.mechanics, self.nodal, self.mechanics.contact
+        touch = mechanics.touch()
+        nodal.update(gap=self._on_nodes(np.maximum(-touch.penetration, 0.0)))
+        nodal.update(areas=mechanics.areas())
+        facing = self._on_nodes(nodal["areas"][contact.nodes, 1])
+        if self._case.sizing:
+            facing[contact.nodes] *= -touch.penetration < _TOUCHING * contact.spacing
+        forces = given.get("contact_pressure_MPa", 0.0) * facing
+        nodal.update(normal_force=forces, friction_force=given.get("friction_MPa", 0.0) * facing)
+        if self.totals["time"]:
+            return
         # The press works against this from the start, though no row has shown it yet.
-        self.totals["held_force"] = 0.5 * self._body.total(pressure * facing)
-        if self.totals["held_force"]:
-            nodal["normal_force"] = pressure * facing
+        held = -self._body.total(forces[contact.nodes] * touch.lift * touch.normal[:, -1])
+        self.totals["held_force"] = held
+        if held:
             self._raise_scales()
         else:
             touching = nodal["gap"] < 1e-9 * self._case.height
@@ -103,8 +122,11 @@ class Forging:
     def ram(self) -> Ram:
         return Ram(*(self.totals[name] for name in Ram._fields))
 
-    def workpiece(self) -> Workpiece:
-        """Fields that the forging knows nothing of are carried along."""
+    def workpiece(self, in_motion: bool = False) -> Workpiece:
+        """Fields that the forging knows nothing of are carried along.
+
+        `in_motion` adds those that the next step needs in order to go on as the last did.
+        """
         body, nodal, given = self._body, self.nodal, self._case.workpiece
         areas = np.maximum(nodal["areas"][:, 1], np.finfo(float).tiny)
         loaded = bool(self.totals["held_force"])
@@ -114,33 +136,45 @@ class Forging:
             "pressure_MPa": -self.mechanics.mean_stress,
             "contact_pressure_MPa": loaded * nodal["normal_force"] / areas,
         }
+        if in_motion:
+            moving = nodal | {"friction_MPa": nodal["friction_force"] / areas}
+            fields |= {name: moving[name] for name in _IN_MOTION}
+        carried = {name: x for name, x in given.nodal.items() if name not in _IN_MOTION}
         state = body.gather_cells({name: self.cellwise[name] for name in STATE_COLUMNS})
         return dataclasses.replace(
-            given, nodal=given.nodal | body.gather_nodes(fields), pointwise=given.pointwise | state
+            given, nodal=carried | body.gather_nodes(fields), pointwise=given.pointwise | state
         )
 
     def refresh(self) -> None:
         """Bring the solver and stresses into line with the state, at the start or on resuming."""
-        self.mechanics.values[:] = self.nodal["values"]
-        self.mechanics.set_conditions(self.nodal["temperature"], 0.0, self.totals["stress_scale"])
-        self.mechanics.material.update(0.0)
+        mechanics = self.mechanics
+        mechanics.values[:] = self.nodal["values"]
+        mechanics.set_conditions(self.nodal["temperature"], 0.0)
+        mechanics.material.update(0.0)
+        self._move_dies(self.totals["height"])
+        mechanics.face_dies()
 
     def advance(self, motion: Motion, most_heating: float) -> float:
-        """Take a step, and return its `_heating`. Raises StepFailed."""
-        mechanics, time_step = self.mechanics, motion.time - self.totals["time"]
-        pressing = motion.activity == "press"
+        """Take a step, or the one that the press makes of it, and return its `_heating`.
+
+        Raises StepFailed.
+        """
+        mechanics, pressing = self.mechanics, motion.activity == "press"
         loads, supplied = self.nodal, np.zeros(len(self._body.points))
         if pressing:
-            loads, touch = self._find_equilibrium(motion)
+            ram, loads, touch = self._press(motion)
+            motion = motion._replace(time=ram.time)
             work = self._work(loads, touch)
             supplied = self._body.accumulate(self._on_nodes(self._friction_share * work.friction))
             supplied += self._case.heat.fraction * mechanics.project.integrate(work.plastic)
 
         old = temperature = self.nodal["temperature"]
-        to_dies = to_air = 0.0
+        time_step, to_dies, to_air = motion.time - self.totals["time"], 0.0, 0.0
         if self.heat is not None:
             surface, facing = loads["areas"].T
             facing = facing * (motion.activity != "transfer")
+            if motion.activity == "rest":
+                facing = facing * (1.0 - self._on_nodes(mechanics.touch().lift))
             exposed = surface - facing * (loads["normal_force"] > 0.0)
             temperature, to_dies, to_air = self.heat.advance(
                 old, time_step, supplied, facing, loads["gap"], exposed
@@ -151,12 +185,21 @@ class Forging:
             raise StepFailed("the temperature changes too fast")
 
         if pressing:
-            self._accept_equilibrium(motion, loads, touch, work)
+            self._accept_equilibrium(ram, loads, touch, work)
+        else:
+            self.totals["idle"] += time_step
         self.nodal.update(temperature=temperature, heating_rate=(temperature - old) / time_step)
         self.totals["heat_to_dies"] += to_dies
         self.totals["heat_to_air"] += to_air
         self.totals["time"] = motion.time
         return heating
+
+    def strain_increments(self) -> tuple[float, float]:
+        """The plastic strain of the last step that pressed: its mean by work, and its largest."""
+        material, total = self.mechanics.material, self._body.total
+        work = material.trial.plastic_work * material.volumes
+        strain = material.trial.plastic_work / np.maximum(self._pointwise["von_mises"], 1e-300)
+        return total(work * strain) / max(total(work), 1e-300), self._body.largest(strain)
 
     def _heating(self, change: np.ndarray) -> float:
         """The mean change of temperature, or a part of the largest: a skin holds little heat."""
@@ -165,31 +208,73 @@ class Forging:
         mean = body.total(volumes * change[: body.owned]) / body.total(volumes)
         return max(_SHARE_OF_LARGEST_CHANGE * body.largest(change), mean)
 
-    def _find_equilibrium(self, motion: Motion) -> tuple[dict[str, np.ndarray], Touch]:
-        """Solve the step, and return its `_loads` and its contact."""
-        mechanics, nodal = self.mechanics, self.nodal
-        contact, time_step = mechanics.contact, motion.time - self.totals["time"]
-        height, last_height = motion.height, self.totals["height"]
-        rate, last_rate = np.log(last_height / height) / time_step, self.totals["strain_rate"]
+    def _press(self, motion: Motion) -> tuple[Ram, dict[str, np.ndarray], Touch]:
+        """Solve the step, and again for as long as the press could not have taken it."""
+        mechanics, ram, total = self.mechanics, self.ram, self._body.total
+        shift = self.nodal["velocity"][:, :-1] / (ram.speed or 1.0)
+        for _ in range(_MOST_REVISIONS):
+            loads, touch = self._find_equilibrium(motion, shift)
+            force, travel = total(mechanics.contact.press_forces(touch)), ram.height - motion.height
+            shortening = self.totals["billet_height"] - self._billet_height(
+                motion.height, force, touch
+            )
+            trial = Ram(
+                motion.time,
+                motion.height,
+                travel / (motion.time - ram.time),
+                force,
+                ram.press_work + 0.5 * (force + self.totals["held_force"]) * shortening,
+                self._sensitivity() if self._case.press.yields else 0.0,
+                motion.blow,
+                0.0,
+            )
+            if (revised := self._case.press.revised(ram, trial)) is None:
+                return trial, loads, touch
+            motion, shift = revised, (mechanics.values - self.nodal["values"])[:, :-1] / travel
+            mechanics.values[:] = self.nodal["values"]
+        raise StepFailed("the press finds no motion that keeps within its force or energy")
 
-        if rate * last_rate > 0.0:
+    def _find_equilibrium(
+        self, motion: Motion, shift: np.ndarray
+    ) -> tuple[dict[str, np.ndarray], Touch]:
+        """Solve the step, and return its `_loads` and its contact.
+
+        `shift` is how the nodes are likely to move for each mm of the dies' travel.
+        """
+        mechanics, nodal, ram, case = self.mechanics, self.nodal, self.ram, self._case
+        time_step, travel = motion.time - ram.time, ram.height - motion.height
+        if going_on := travel * ram.speed > 0.0:
             # Going on as in the last step is a far better start than standing still.
-            travel = (last_height - height) / (last_height * last_rate)
-            mechanics.displacement[:] += nodal["velocity"][:, :-1] * travel
-        elif height < last_height and self.totals["force"] == 0.0:
-            self._squeeze_evenly(height)
+            mechanics.displacement[:] += shift * travel
+        elif travel > 0.0 and ram.force == 0.0 and not case.sizing:
+            self._squeeze_evenly(motion.height)
         rise = np.clip(nodal["heating_rate"] * time_step, -_MOST_FORECAST, _MOST_FORECAST)
-        strain = np.log(self._first_height / height)
-        mechanics.set_conditions(nodal["temperature"] + rise, strain, self.totals["stress_scale"])
-        start, travel = nodal["values"][contact.nodes, :-1], last_height - height
-        contact.begin_step(height, travel, start, self.totals["pressure_scale"])
+        self._move_dies(motion.height)
+        mechanics.face_dies()
+        if case.sizing:
+            strain = self.cellwise["plastic_strain_rate"].ravel() * travel / (ram.speed or np.inf)
+            softness = strain / mechanics.project.at_points(nodal["flow_stress"])
+            mechanics.set_conditions(
+                nodal["temperature"] + rise, softness, self._pointwise["drift"]
+            )
+            if going_on:
+                mechanics.seat(nodal["normal_force"])
+        else:
+            strain = np.log(case.shape.height(case.shape.points) / motion.height)
+            softness = strain / self.totals["stress_scale"]
+            mechanics.set_conditions(nodal["temperature"] + rise, softness)
         return self._solve(time_step, travel)
 
+    def _move_dies(self, height: float) -> None:
+        contact, totals = self.mechanics.contact, self.totals
+        start = self.nodal["values"][contact.nodes, :-1]
+        contact.begin_step(height, totals["height"] - height, start, totals["pressure_scale"])
+
     def _solve(self, time_step: float, travel: float) -> tuple[dict[str, np.ndarray], Touch]:
-        """Friction starts from the last step's pressures, and catches up if that matters."""
+        """Friction and the dies' planes start from a forecast, and catch up if that matters."""
         mechanics, contact, total = self.mechanics, self.mechanics.contact, self._body.total
         bound = self._friction_bound(self.nodal)
-        for _ in range(_MOST_FRICTION_PASSES):
+        for done in range(1, _MOST_PASSES + 1):
             contact.bound_friction(bound)
             converged = mechanics.problem.solve(time_step)
             self.totals["iterations"] += max(len(mechanics.problem.residual_norms) - 1, 0)
@@ -198,12 +283,18 @@ class Forging:
                 raise StepFailed(mechanics.problem.failure)
             touch = mechanics.touch()
             loads = self._loads(touch)
-            if travel <= 0.0:
+            if travel <= 0.0 or done == _MOST_PASSES:
                 break
             bound = self._friction_bound(loads)
             change = contact.friction_forces(touch, bound) - contact.friction_forces(touch)
             lag = total(change * touch.distance)
-            if abs(lag) <= _FRICTION_LAG * 0.5 * total(loads["normal_force"]) * travel:
+            settled = abs(lag) <= _FRICTION_LAG * 0.5 * total(loads["normal_force"]) * travel
+            if self._case.sizing and done < _MOST_PASSES_FOR_SHAPE:
+                error = contact.plane_error(mechanics.displacement[contact.nodes])
+                settled = settled and self._body.largest(error) <= _PLANE_ERROR
+                if not settled:
+                    mechanics.face_dies()
+            if settled:
                 break
         return loads, touch
 
@@ -219,6 +310,18 @@ class Forging:
             "areas": mechanics.areas(),
         }
 
+    def _sensitivity(self) -> float:
+        """d ln σ / d ln ṗ of the last solve, as a mean by work."""
+        material, total = self.mechanics.material, self._body.total
+        flow = self._case.law.evaluate(*self._conditions(), threads=1)
+        work = material.trial.plastic_work * material.volumes
+        slopes = flow.d_rate * material.trial.plastic_rate / np.maximum(flow.stress, 1e-300)
+        return total(work * slopes) / max(total(work), 1e-300)
+
+    def _drift(self, pointwise: dict[str, np.ndarray]) -> np.ndarray:
+        """The change of volume that neither heat nor pressure accounts for. It sums to nothing."""
+        return determinant(self.mechanics.material.deformation) - 1.0 - pointwise["dilatation"]
+
     def _on_nodes(self, on_surface: np.ndarray) -> np.ndarray:
         values = np.zeros(len(self._body.points))
         values[self.mechanics.contact.nodes] = on_surface
@@ -228,7 +331,8 @@ class Forging:
         mechanics, nodes = self.mechanics, self.mechanics.contact.nodes
         material = mechanics.material
         old, new = self._pointwise, mechanics.pointwise()
-        mean = {name: 0.5 * (old[name] + new[name]) for name in old}
+        mean = {name: 0.5 * (old[name] + new[name]) for name in new}
+        new["drift"] = self._drift(new)
         flow = material.trial.plastic_work / np.maximum(new["von_mises"], np.finfo(float).tiny)
         friction = 0.5 * (self.nodal["friction_force"] + loads["friction_force"])[nodes]
         return _Work(
@@ -255,17 +359,13 @@ class Forging:
         self.mechanics.displacement[:, -1] += levels * min(height / top - 1.0, 0.0)
 
     def _accept_equilibrium(
-        self, motion: Motion, loads: dict[str, np.ndarray], touch: Touch, work: _Work
+        self, ram: Ram, loads: dict[str, np.ndarray], touch: Touch, work: _Work
     ) -> None:
         mechanics, body, totals = self.mechanics, self._body, self.totals
-        material, height = mechanics.material, motion.height
+        material, time_step = mechanics.material, ram.time - totals["time"]
         mechanics.problem.commit()
-        force = body.total(mechanics.contact.press_forces(touch))
-        travel, time_step = totals["height"] - height, motion.time - totals["time"]
-        billet_height = self._billet_height(height, force, touch)
-        shortening = totals["billet_height"] - billet_height
-        totals["press_work"] += 0.5 * (force + totals["held_force"]) * shortening
-        totals.update(billet_height=billet_height, held_force=force)
+        totals.update(ram._asdict(), held_force=ram.force)
+        totals["billet_height"] = self._billet_height(ram.height, ram.force, touch)
         totals["friction_work"] += body.total(work.friction)
         totals["elastic_work"] += body.total(work.elastic * material.volumes)
         plastic = work.plastic * material.volumes
@@ -276,7 +376,6 @@ class Forging:
             beyond = coverage.outside(self._case.law.tested_box, *self._conditions())
             outside = body.comm.allreduce(coverage.work_outside(beyond, plastic))
             totals["work_outside"] = totals["work_outside"] + body.shape.copies * outside
-        totals.update(force=force, height=height, strain_rate=travel / height / time_step)
         self.nodal.update(
             velocity=(mechanics.values - self.nodal["values"]) / time_step,
             values=mechanics.values.copy(),
@@ -289,6 +388,8 @@ class Forging:
         body = self._body
         if force:
             return between_dies + body.total(touch.normal_force * touch.penetration) / force
+        if self._case.sizing:
+            return between_dies
         levels = body.points[:, -1] + self.mechanics.displacement[:, -1]
         return body.largest(levels) + body.largest(levels if body.shape.mirrored else -levels)
 

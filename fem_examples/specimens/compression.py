@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from flowstress.fem_examples.common.loop import Observer, Process
-from flowstress.fem_examples.forging.case import UpsettingCase
-from flowstress.fem_examples.forging.press import Schedule, Stage
+from flowstress.fem_examples.forging.case import ForgingCase
+from flowstress.fem_examples.forging.presses.schedule import Schedule, Stage
 from flowstress.fem_examples.simulation import build_case, run
 from flowstress.plugin import Law
 from flowstress.plugin.experiment import Experiment, Response, Work
@@ -40,7 +40,7 @@ def compress(law: Law, experiment: Experiment) -> Response:
     )
 
 
-def _case(law: Law, experiment: Experiment) -> UpsettingCase:
+def _case(law: Law, experiment: Experiment) -> ForgingCase:
     around, temperature = experiment.surroundings, experiment.temperature
     sizes = {name: f"{getattr(experiment, name)} mm" for name in ("diameter", "bore", "height")}
     case = build_case(
@@ -65,7 +65,7 @@ def _case(law: Law, experiment: Experiment) -> UpsettingCase:
             "mesh": {"divisions": experiment.divisions},
         }
     )
-    assert isinstance(case, UpsettingCase)
+    assert isinstance(case, ForgingCase)
     first = experiment.height
     path = zip(around.dwell + experiment.time, first * np.exp(-experiment.strain), strict=True)
     stages = [Stage("dwell", 0.0, around.dwell, first, first)] if around.dwell else []

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from flowstress.fem_examples.forging import case as upsetting
+from flowstress.fem_examples.forging.files import upsetting
 from flowstress.fem_examples.taylor import case as taylor
 from flowstress.plugin.settings import Setting
 

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from flowstress.fem_examples import Observer, Workpiece, build_case, run, simulate
 from flowstress.fem_examples.common.output import Output
 from flowstress.fem_examples.forging.dies import Nearest
-from flowstress.fem_examples.forging.press import Motion
-from flowstress.fem_examples.forging.run import _Stroke
+from flowstress.fem_examples.forging.presses.press import Motion, Press
+from flowstress.fem_examples.forging.run import Upsetting
 from flowstress.plugin import FlowstressError, johnson_cook, load_properties
 
 STEEL = load_properties("steel")
@@ -181,9 +181,11 @@ def test_a_damaged_workpiece_is_refused_or_still_the_same(pressed, tmp_path_fact
 def test_a_checkpoint_of_another_release_leads_to_a_fresh_start(tmp_path, monkeypatch):
     billet = 'billet = { diameter = "10 mm", height = "10 mm", temperature = "900 degC" }'
     (tmp_path / "case.toml").write_text(f"{FILE}mesh.divisions = 2\n{billet}")
-    checkpoint = _Stroke.checkpoint
+    checkpoint = Upsetting.checkpoint
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(_Stroke, "checkpoint", lambda self: dict(list(checkpoint(self).items())[1:]))
+        patch.setattr(
+            Upsetting, "checkpoint", lambda self: dict(list(checkpoint(self).items())[1:])
+        )
         patch.setattr(Output, "finish", lambda *_: 1 / 0)
         simulate(tmp_path / "case.toml", tmp_path / "out")
     assert zipfile.is_zipfile(tmp_path / "out/checkpoint.npz")
@@ -192,7 +194,7 @@ def test_a_checkpoint_of_another_release_leads_to_a_fresh_start(tmp_path, monkey
 
 
 def test_a_press_of_ones_own_stalls_at_its_force_limit():
-    class Hydraulic:
+    class Hydraulic(Press):
         typical_rate = 0.1
 
         def motion(self, ram, fraction):
@@ -201,8 +203,8 @@ def test_a_press_of_ones_own_stalls_at_its_force_limit():
                 Motion("press", ram.time + travel, ram.height - travel) if ram.force < 9e3 else None
             )
 
-        def turns(self, ram):
-            return ram.time == 0.0
+        def progress(self, ram):
+            return ram.force / 9e3
 
     results = run(dataclasses.replace(specimen(PERFECT, COLD), press=Hydraulic()))
     assert results.finished

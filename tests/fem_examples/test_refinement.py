@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from flowstress.fem_examples.common import shapes
 from flowstress.fem_examples.common.refinement import refine
-from flowstress.fem_examples.forging.case import read_case
+from flowstress.fem_examples.forging.files.upsetting import read_case
 from flowstress.plugin.settings import Setting
 
 

@@ -11,8 +11,8 @@ from peers.upsetting import calculix_friction
 from flowstress.fem_examples import simulate
 from flowstress.fem_examples.common import shapes
 from flowstress.fem_examples.common.output import Output
-from flowstress.fem_examples.forging.case import DEFAULT_DIVISIONS
 from flowstress.fem_examples.forging.contact import DieContact
+from flowstress.fem_examples.forging.files.upsetting import DEFAULT_DIVISIONS
 from flowstress.fem_examples.reports.sections import section_figure
 from flowstress.fem_examples.reports.upsetting import headline
 from flowstress.plugin import FlowstressError

@@ -1,60 +1,17 @@
-"""Presses, which give the next motion from the last force. Units are mm, seconds and N."""
+"""An upsetting press, which keeps to its stages whatever the force. Units are mm and seconds."""
 
 import bisect
 import math
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
 
+from flowstress.fem_examples.forging.presses.press import DEFAULT_STEP, Motion, Press, Ram
 from flowstress.plugin.settings import Setting
 
 MOST_TABLE_ROWS = 2000
-DEFAULT_STEP = 0.02
 # At the default step: the steps of a wait, of a hold under load, and the fewest of a stroke.
 _STEPS_OF_WAIT, _STEPS_OF_HOLD, _LEAST_STEPS_OF_STROKE = 100, 20, 5
 # A dense stroke table takes a step a row, but its fields are saved only about this many times.
 _MOST_SAVED_STAGES, _STEPS_PER_FRAME_OF_WAIT = 100, 10
-
-
-class Ram(NamedTuple):
-    """The press after the last step."""
-
-    time: float
-    height: float
-    strain_rate: float
-    force: float
-    press_work: float
-    """In mJ, since the start."""
-
-
-class Motion(NamedTuple):
-    """Where the press is to be at the end of a step."""
-
-    activity: str
-    """As the name of a Stage."""
-    time: float
-    height: float
-    frame_spacing: int = 1
-
-
-class Press(Protocol):
-    """It keeps no state, so a step can be tried again and a run resumed."""
-
-    @property
-    def typical_rate(self) -> float:
-        """A true strain rate, for the scale of stress."""
-        ...
-
-    def motion(self, ram: Ram, fraction: float) -> Motion | None:
-        """This `fraction` of the longest step that its motion allows; None once it has done."""
-        ...
-
-    def turns(self, ram: Ram) -> bool:
-        """Whether it is about to start, stop or reverse, which needs short steps."""
-        ...
-
-    def progress(self, ram: Ram) -> float:
-        """From 0 to 1."""
-        ...
 
 
 @dataclass(frozen=True)
@@ -83,8 +40,8 @@ class Stage:
         return (self.first_height - self.last_height) / (self.end - self.start) / self.height(time)
 
 
-class Schedule:
-    """A press that keeps to its stages whatever the force. `step` is a true strain."""
+class Schedule(Press):
+    """`step` is a true strain."""
 
     def __init__(self, stages: list[Stage], step: float) -> None:
         self.stages, self._step = stages, step
@@ -111,7 +68,7 @@ class Schedule:
     def turns(self, ram: Ram) -> bool:
         if (stage := self._stage(ram)) is None or ram.time != stage.start:
             return False
-        return stage.strain_rate(stage.start) * ram.strain_rate <= 0.0
+        return stage.strain_rate(stage.start) * ram.speed <= 0.0
 
     def progress(self, ram: Ram) -> float:
         return ram.time / self.stages[-1].end

@@ -1,0 +1,1 @@
+"""A new mesh for a deformed workpiece, with its fields carried over."""

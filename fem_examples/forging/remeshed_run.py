@@ -1,0 +1,170 @@
+"""A forging between shaped dies, which gets a new mesh whenever it has worn one out."""
+
+import dataclasses
+import json
+from typing import Any
+
+import numpy as np
+
+from flowstress.fem_examples.common.body import Body
+from flowstress.fem_examples.common.enthalpy import Enthalpy
+from flowstress.fem_examples.common.loop import Stopped, on_first_rank
+from flowstress.fem_examples.common.remeshing.simplices import Simplices
+from flowstress.fem_examples.common.remeshing.transfer import transferred
+from flowstress.fem_examples.common.remeshing.triangles import MeshingFailed
+from flowstress.fem_examples.common.workpiece import ORIGIN, Workpiece
+from flowstress.fem_examples.forging import closing
+from flowstress.fem_examples.forging.case import ForgingCase
+from flowstress.fem_examples.forging.presses.press import DEFAULT_STEP, Motion
+from flowstress.fem_examples.forging.profile_dies import ProfileDies
+from flowstress.fem_examples.forging.remesher import Inspection, Remesher
+from flowstress.fem_examples.forging.run import Upsetting
+
+# At the default step, a step aims at this plastic strain, as a mean by work, and at this in a cell.
+_MEAN_STRAIN, _LARGEST_STRAIN = 0.05, 0.3
+# A step that fails this often is tried on a new mesh, with its sizes scaled by each of the second.
+_FAILURES_PER_MESH, _ROUGHENINGS = 3, (0.9, 1.15)
+# Folds within this many largest cells of each other are one lap.
+_SAME_LAP = 2.0
+# A pocket counts as unfilled if it is wider than this many finest cells.
+_UNFILLED = 0.25
+_SAVED = "workpiece/"
+
+
+class RemeshedForging(Upsetting):
+    kind = "forging"
+
+    def __init__(self, case: ForgingCase, body: Body) -> None:
+        assert case.sizing is not None and isinstance(case.dies, ProfileDies)
+        self._sizing, self._dies = case.sizing, case.dies
+        self._remeshes, self._fresh = 0, True
+        self._laps: list[dict[str, Any]] = []
+        """Each has its `place` in the present undeformed shape."""
+        super().__init__(case, body)
+
+    def _build(self, case: ForgingCase, body: Body, totals: dict[str, Any] | None = None) -> None:
+        super()._build(case, body, totals)
+        self._remesher = Remesher(case.shape, self._dies, self._sizing)
+
+    def advance(self) -> None:
+        if not self._fresh:
+            inspection = self._inspect()
+            self.wear = inspection.wear()
+            if max(self.wear.values()) * self._sizing.frequency >= 1.0:
+                self._remesh(inspection)
+        super().advance()
+        self._fresh = False
+        if self.finished:
+            self._note_laps(self._inspect())
+
+    def _after_failure(self, count: int) -> None:
+        attempt, rest = divmod(count, _FAILURES_PER_MESH)
+        if not rest and attempt <= len(_ROUGHENINGS):
+            self._forging.refresh()
+            self._remesh(self._inspect(), _ROUGHENINGS[attempt - 1])
+
+    def _growth(self, motion: Motion) -> float:
+        if motion.activity != "press":
+            return np.inf
+        mean, largest = self._forging.strain_increments()
+        used = max(mean / _MEAN_STRAIN, largest / _LARGEST_STRAIN, 1e-9)
+        return self._case.step / DEFAULT_STEP / used
+
+    def _inspect(self) -> Inspection:
+        workpiece = self._forging.workpiece(in_motion=True)
+        flow_stress = workpiece.nodal["flow_stress"][workpiece.shape.cells].mean(axis=1)
+        power = flow_stress * workpiece.pointwise["plastic_strain_rate"][:, 0]
+        return self._remesher.look(workpiece, power, self._forging.ram.height)
+
+    def _remesh(self, inspection: Inspection, roughening: float = 1.0) -> None:
+        case, comm = self._case, self.body.comm
+        enthalpy = None if self._forging.heat is None else Enthalpy(case.law, case.temperature)
+        try:
+            new = on_first_rank(
+                comm,
+                lambda: transferred(
+                    inspection.workpiece, inspection.new_mesh(roughening), enthalpy
+                ),
+            )
+        except MeshingFailed as error:
+            raise Stopped(f"the billet cannot be remeshed, because {error}") from error
+        self._note_laps(inspection)
+        if self._laps:
+            mesh = Simplices(new.shape, new.positions)
+            places = mesh.interpolate(new.shape.points, mesh.locate(self._lap_positions()))
+            for lap, place in zip(self._laps, places.tolist(), strict=True):
+                lap["place"] = place
+        self._start_on(new, self._forging.totals)
+        self._remeshes, self._fresh = self._remeshes + 1, True
+
+    def _start_on(self, workpiece: Workpiece, totals: dict[str, Any]) -> None:
+        case = dataclasses.replace(self._case, workpiece=workpiece)
+        self._build(case, Body(workpiece.shape, self.body.comm), totals)
+
+    def _note_laps(self, inspection: Inspection) -> None:
+        if not len(folds := inspection.laps):
+            return
+        mesh, row = inspection.mesh, self.rows[-1]
+        known = list(self._lap_positions())
+        places = mesh.interpolate(mesh.shape.points, mesh.locate(folds))
+        for fold, place in zip(folds, places.tolist(), strict=True):
+            if all(np.linalg.norm(fold - lap) > _SAME_LAP * self._sizing.largest for lap in known):
+                known.append(fold)
+                formed = {key: row[key] for key in ("time_s", "stroke_mm")}
+                self._laps.append({**formed, "formed_at_mm": fold.tolist(), "place": place})
+
+    def _lap_positions(self) -> np.ndarray:
+        workpiece = self.workpiece()
+        undeformed = Simplices(workpiece.shape, workpiece.shape.points)
+        places = np.reshape([lap["place"] for lap in self._laps], (-1, 2))
+        return undeformed.interpolate(workpiece.positions, undeformed.locate(places))
+
+    def _row(self) -> dict[str, float]:
+        return super()._row() | {"operation": 1, "remeshes": self._remeshes}
+
+    def fields(self) -> dict[str, np.ndarray]:
+        fields, given = super().fields(), self._case.workpiece
+        moved = given.shape.points + fields["displacement_mm"] - given.nodal[ORIGIN]
+        return fields | {"displacement_mm": moved, ORIGIN: given.nodal[ORIGIN]}
+
+    def checkpoint(self) -> dict[str, Any]:
+        saved = {_SAVED + name: x for name, x in self.workpiece().arrays().items()}
+        counts = {"remeshes": self._remeshes, "fresh": int(self._fresh)}
+        return super().checkpoint() | saved | counts | {"laps": np.array(json.dumps(self._laps))}
+
+    def restore(self, saved: dict[str, np.ndarray]) -> None:
+        arrays = {name.removeprefix(_SAVED): x for name, x in saved.items() if _SAVED in name}
+        self._start_on(Workpiece.from_arrays(arrays), self._forging.totals)
+        self._remeshes, self._fresh = int(saved["remeshes"]), bool(saved["fresh"])
+        self._laps = json.loads(str(saved["laps"]))
+        super().restore(saved)
+
+    def place(self) -> str:
+        return f"{self.rows[-1]['time_s']:.4g} s and {self.rows[-1]['stroke_mm']:.4g} mm of stroke"
+
+    def summary(self) -> dict[str, Any]:
+        summary, ram, dies = super().summary(), self._forging.ram, self._dies
+        stroke, workpiece = self._case.height - ram.height, self.workpiece()
+        metal, (upper, lower) = workpiece.positions[self._remesher.loop], dies.drawn
+        filled, pockets = closing.filling(
+            *dies.at(ram.height), metal, workpiece.shape, _UNFILLED * self._sizing.finest
+        )
+        operation = {
+            "ended": "closed" if self.finished else "stopped",
+            **self._case.press.outcome(ram),
+            "peak_force_kN": summary["peak_force_kN"],
+            "press_work_J": 1e-3 * ram.press_work,
+            "stroke_mm": stroke,
+            "gap_mm": closing.gap_after(upper, lower, stroke),
+            "filled_fraction": filled,
+            "unfilled": pockets,
+        }
+        laps = [
+            {"x_mm": x, "z_mm": z, **{key: lap[key] for key in lap if key != "place"}}
+            for lap, (x, z) in zip(self._laps, self._lap_positions().tolist(), strict=True)
+        ]
+        return summary | {
+            "laps": laps,
+            "operations": [operation],
+            "cell_size_mm": self._sizing.largest,
+        }
