@@ -10,11 +10,14 @@ from typing import Any
 import numpy as np
 
 from flowstress.fem_examples.common.band import Band
-from flowstress.fem_examples.common.folder import REPORT, claim_folder
+from flowstress.fem_examples.common.folder import REPORT, claim_folder, remove_picture, save_picture
 from flowstress.fem_examples.common.inputs import fingerprint, input_files, input_rows
 from flowstress.fem_examples.common.loop import Observer, Progress, Results, march, on_first_rank
 from flowstress.fem_examples.forging.case import ForgingCase
+from flowstress.fem_examples.forging.die_sections import DieMeshes
+from flowstress.fem_examples.forging.drawings import DrawnError
 from flowstress.fem_examples.forging.files import forging, upsetting
+from flowstress.fem_examples.forging.profile_dies import ProfileDies
 from flowstress.fem_examples.taylor import case as taylor
 from flowstress.plugin import FlowstressError
 from flowstress.plugin.files import PathLike
@@ -72,35 +75,62 @@ def simulate(
 
     A run that cannot finish keeps its steps and returns with `finished` false. An interrupted
     run of the same case in the same folder is resumed, unless `resume` is false. Files that are not
-    flowstress's own are replaced only with `force`. `band` is as for `run`. The call is collective
-    under MPI.
+    flowstress's own are replaced only with `force`. `band` is as for `run`. A fault in the shape of
+    a die or a billet is drawn in case-error.png. The call is collective under MPI.
     """
-    root = Setting.read(Path(case))
-    checked = _read(root)
+    root, folder = Setting.read(Path(case)), Path(folder)
+    inputs = input_files(root)
+    try:
+        checked = _read(root)
+    except DrawnError as error:
+        raise _with_picture(error, folder, inputs) from None
     require_dolfinx()
     from mpi4py import MPI
 
     from flowstress.fem_examples.common.output import Output
 
-    world, folder = MPI.COMM_WORLD, Path(folder)
+    world = MPI.COMM_WORLD
     shown = progress and world.rank == 0
     try:
         bands = [_band(checked, [Progress()] if shown else [], world)] if band else []
     except FlowstressError as error:
         raise root["material"]["law"].error(str(error)) from error
-    outputs = on_first_rank(world, lambda: claim_folder(folder, input_files(root), force))
-    files = Output(folder, outputs, fingerprint(root, checked.law, checked.workpiece), resume)
+    outputs = on_first_rank(world, lambda: claim_folder(folder, inputs, force))
+    on_first_rank(world, lambda: remove_picture(folder, inputs))
+    dies = _profile_dies(checked)
+    faces = [die.face for die in dies.drawn] if dies else []
+    identity = fingerprint(root, checked.law, checked.workpiece, faces)
+    files = Output(folder, outputs, identity, resume, dies and DieMeshes(dies, checked.workpiece))
     observers = [*bands, files, *([Progress()] if shown else [])]
     results = dataclasses.replace(run(checked, observers, world), folder=folder)
 
     def write_report() -> None:
         reports = f"flowstress.fem_examples.reports.{results.summary['kind']}"
-        page = importlib.import_module(reports).build(results)
+        build = importlib.import_module(reports).build
+        page = build(results, dies) if dies else build(results)
         page.start_with(input_rows(root, checked.law, checked.temperature), checked.law)
         outputs.write({folder / REPORT: page.html()})
 
     on_first_rank(world, write_report)
     return results
+
+
+def _with_picture(error: DrawnError, folder: Path, inputs: list[Path]) -> DrawnError:
+    def save() -> str:
+        return save_picture(folder, inputs, error.png())
+
+    if importlib.util.find_spec("mpi4py") is None:
+        words = save()
+    else:
+        from mpi4py import MPI
+
+        words = on_first_rank(MPI.COMM_WORLD, save)
+    return DrawnError(f"{error}; {words}", error.lines, error.marks)
+
+
+def _profile_dies(case: Case) -> ProfileDies | None:
+    dies = case.dies if isinstance(case, ForgingCase) else None
+    return dies if isinstance(dies, ProfileDies) else None
 
 
 def _band(case: Case, observers: Sequence[Observer], comm: Any) -> Band:
@@ -119,7 +149,7 @@ def _as_in_a_file(value: Any) -> Any:
         return [_as_in_a_file(entry) for entry in value]
     if isinstance(value, Path):
         return str(value)
-    return value.item() if isinstance(value, np.generic) else value
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
 
 
 def require_dolfinx() -> None:

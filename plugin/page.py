@@ -91,14 +91,21 @@ class Page:
     def figure(self, figure: Figure, caption: str) -> None:
         self._blocks.append(("figure", (base64.b64encode(picture(figure)).decode(), caption)))
 
+    def embed(self, template: str, **values: Any) -> None:
+        """A part with markup of its own. The Jinja `template` is trusted; `values` are escaped."""
+        self._blocks.append(("markup", _render(template, values)))
+
     def html(self) -> str:
         source = (files(__package__) / "page.html").read_text(encoding="utf-8")
-        template = jinja2.Template(source, autoescape=True, trim_blocks=True)
-        return template.render(title=self._title, blocks=self._blocks)
+        return _render(source, {"title": self._title, "blocks": self._blocks})
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """A file that is not flowstress's own is replaced only with `force`."""
         write_file(path, self.html(), force=force)
+
+
+def _render(template: str, values: dict[str, Any]) -> str:
+    return jinja2.Template(template, autoescape=True, trim_blocks=True).render(values)
 
 
 def _cell(value: Any) -> str:

@@ -3,10 +3,12 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from flowstress.fem_examples.common.workpiece import Workpiece
 from flowstress.plugin import Law
@@ -25,10 +27,12 @@ def input_files(case: Setting) -> list[Path]:
     return [case.file, *filter(os.path.isfile, named)]
 
 
-def fingerprint(case: Setting, law: Law, workpiece: Workpiece) -> str:
-    """It is the same only for runs that would take the same steps."""
+def fingerprint(
+    case: Setting, law: Law, workpiece: Workpiece, dies: Iterable[np.ndarray] = ()
+) -> str:
+    """It is the same only for runs that would take the same steps. `dies` are their faces."""
     described = version("flowstress"), case.value, law.document["flow"], law.document["properties"]
-    arrays = (values.tobytes() for values in workpiece.arrays().values())
+    arrays = (values.tobytes() for values in (*workpiece.arrays().values(), *dies))
     return hashlib.sha256(b"".join([json.dumps(described).encode(), *arrays])).hexdigest()
 
 
@@ -58,6 +62,8 @@ def _typed(value: Any) -> str:
             for key, x in value.items()
         )
     if isinstance(value, list):
+        if len(value) == 1 and isinstance(value[0], dict):
+            return _typed(value[0])
         more = [f"… {len(value):,} in all"] if len(value) > _MOST_ITEMS else []
         return f"[{', '.join([*map(_typed, value[:_MOST_ITEMS]), *more])}]"
     return str(value)

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,12 @@ import numpy as np
 
 from flowstress.fem_examples.common.folder import (
     CHECKPOINT,
+    DIES,
     HISTORY,
     INDEX,
     REPORT,
     SUMMARY,
+    index_text,
     step_file,
     step_files,
 )
@@ -22,12 +25,24 @@ from flowstress.fem_examples.common.shapes import CELL_TYPES, Shape
 from flowstress.fem_examples.common.workpiece import ORIGIN
 from flowstress.plugin.outputs import Outputs
 
+_VECTORS = ("displacement_mm", ORIGIN)
+
+DieMesh = Callable[[dict[str, float], np.ndarray], tuple[np.ndarray, np.ndarray]]
+"""The dies' points and triangles, given a row of the history and the metal's positions."""
+
 
 class Output(Observer):
     """The first rank writes. Every file is whole whenever the run is stopped."""
 
-    def __init__(self, folder: Path, outputs: Outputs, fingerprint: str, resume: bool) -> None:
-        self.folder, self._outputs = folder, outputs
+    def __init__(
+        self,
+        folder: Path,
+        outputs: Outputs,
+        fingerprint: str,
+        resume: bool,
+        dies: DieMesh | None = None,
+    ) -> None:
+        self.folder, self._outputs, self._dies = folder, outputs, dies
         self._fingerprint, self._resume = fingerprint, resume
         self._checkpoint = folder / CHECKPOINT
         self._field_times: list[float] = []
@@ -80,31 +95,38 @@ class Output(Observer):
         self._rows_saved = len(rows)
 
         def write() -> None:
-            self._write_fields(rows[-1]["time_s"], process.body.shape, fields)
+            self._write_fields(rows[-1], process.body.shape, fields)
             self.write_history(rows)
             self.write_checkpoint({**state, "history": [list(row.values()) for row in rows]})
 
         on_first_rank(process.body.comm, write)
 
-    def _write_fields(self, time: float, shape: Shape, fields: dict[str, np.ndarray]) -> None:
+    def _write_fields(
+        self, row: dict[str, float], shape: Shape, fields: dict[str, np.ndarray]
+    ) -> None:
         """The deformed mesh. `fields` has the displacement, and any other nodal values."""
-        pad = ((0, 0), (0, 3 - shape.points.shape[1]))
-        displacement = np.pad(fields["displacement_mm"], pad)
-        kind, order = CELL_TYPES[shape.cell_type]
+        index, (kind, order) = len(self._field_times), CELL_TYPES[shape.cell_type]
+        positions = fields.get(ORIGIN, shape.points) + fields["displacement_mm"]
+        vectors = {name: _in_space(x) for name, x in fields.items() if name in _VECTORS}
+        self._write_mesh(step_file(index), positions, kind, shape.cells[:, order], fields | vectors)
+        if self._dies:
+            points, cells = self._dies(row, positions)
+            self._write_mesh(step_file(index, DIES), points, "triangle", cells, {})
+        self._field_times.append(row["time_s"])
+        self._outputs.write({self.folder / INDEX: index_text(self._field_times, bool(self._dies))})
+
+    def _write_mesh(
+        self, name: str, points: np.ndarray, kind: str, cells: np.ndarray, fields: dict[str, Any]
+    ) -> None:
+        # A forging has many steps, and seven figures halve its folder.
+        real, whole = (np.float32, np.int32) if self._dies else (np.float64, cells.dtype)
         mesh = meshio.Mesh(
-            np.pad(fields.get(ORIGIN, shape.points), pad) + displacement,
-            [(kind, shape.cells[:, order])],
-            {**fields, "displacement_mm": displacement},
+            _in_space(points).astype(real),
+            [(kind, cells.astype(whole))],
+            {field: values.astype(real) for field, values in fields.items()},
         )
-        with self._outputs.replacing(self.folder / step_file(len(self._field_times))) as temporary:
+        with self._outputs.replacing(self.folder / name) as temporary:
             meshio.vtu.write(temporary, mesh, compression=None)
-        self._field_times.append(time)
-        entries = "".join(
-            f'<DataSet timestep="{moment:.12g}" file="{step_file(i)}"/>\n'
-            for i, moment in enumerate(self._field_times)
-        )
-        index = f'<VTKFile type="Collection"><Collection>\n{entries}</Collection></VTKFile>\n'
-        self._outputs.write({self.folder / INDEX: f'<?xml version="1.0"?>\n{index}'})
 
     def write_history(self, rows: list[dict[str, float]]) -> None:
         lines = [",".join(rows[0])] + [",".join(f"{v:.9g}" for v in row.values()) for row in rows]
@@ -126,3 +148,7 @@ class Output(Observer):
             return saved if str(saved["fingerprint"]) == self._fingerprint else None
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
             return None
+
+
+def _in_space(vectors: np.ndarray) -> np.ndarray:
+    return np.pad(vectors, ((0, 0), (0, 3 - vectors.shape[1])))

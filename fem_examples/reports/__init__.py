@@ -1,1 +1,1 @@
-"""The HTML report of each kind of simulation. `build(results)` draws it."""
+"""The HTML report of each kind of simulation. `build` draws it, and `headline` sums it up."""

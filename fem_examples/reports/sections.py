@@ -1,4 +1,4 @@
-"""Parts of a simulation's report that upsetting and impact share."""
+"""Parts of a simulation's report that every kind shares."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from flowstress.fem_examples.common.loop import Results
 from flowstress.plugin.page import Page, new_panels
 from flowstress.plugin.units import ZERO_CELSIUS
 
-_FIELDS = {
+FIELDS = {
     "plastic_strain": ("Plastic strain", "viridis"),
     "plastic_strain_rate": ("Plastic strain rate (1/s)", "viridis"),
     "temperature_K": ("Temperature (°C)", "inferno"),
@@ -72,7 +72,7 @@ def band_caption(results: Results) -> str:
     )
 
 
-def add_fields(page: Page, results: Results, names: tuple[str, ...] = tuple(_FIELDS)) -> None:
+def add_fields(page: Page, results: Results, names: tuple[str, ...] = tuple(FIELDS)) -> None:
     """The deformed section at the last step, once for each of these fields that the run has."""
     page.heading("Deformed section")
     caption = "The last step. Open fields.pvd in ParaView for all steps."
@@ -81,8 +81,11 @@ def add_fields(page: Page, results: Results, names: tuple[str, ...] = tuple(_FIE
     )
 
 
-def section_figure(results: Results, names: list[str]) -> Figure:
-    width, height = np.ptp(_section(results)[0], axis=0)
+def section_figure(
+    results: Results, names: list[str], extent: tuple[float, float] | None = None
+) -> Figure:
+    """`extent` is the width and height to be shown, if not the section's own."""
+    width, height = extent or np.ptp(_section(results)[0], axis=0)
     columns = min(len(names), 2 if width > height else 3)
     panel = 9.6 / max(columns, 2)
     size = (panel, float(np.clip(0.73 * panel * height / width, 1.6, 4.5)) + 0.8)
@@ -96,7 +99,7 @@ def draw_field(axis: Axes, results: Results, name: str) -> None:
     points, nodes, faces = _section(results)
     triangles = faces if faces.shape[1] == 3 else faces[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
     mesh = Triangulation(points[:, 0], points[:, 1], triangles)
-    title, colours = _FIELDS[name]
+    title, colours = FIELDS[name]
     values = results.fields[name][nodes] - ZERO_CELSIUS * (name == "temperature_K")
     low, high = (0.0, 1.0) if name == "outside_tested_box" else (values.min(), values.max())
     # A uniform field must look uniform, not like its rounding error.
@@ -119,7 +122,7 @@ def _section(results: Results) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Points in the plane, the node that each stands for, and polygons; with mirror images."""
     shape = results.shape
     deformed = results.workpiece.positions
-    if shape.axisymmetric:
+    if shape.geometry != "3d":
         faces = shape.cells
     else:
         faces = shape.cell_faces()
