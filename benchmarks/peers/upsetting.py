@@ -1,4 +1,6 @@
-"""The 8 × 12 mm billet with σ = 100 + 50 p MPa, as CalculiX and code_aster solve it."""
+"""Upsetting in CalculiX and code_aster. The billet is 8 × 12 mm with σ = 100 + 50 p MPa, unless
+it is the classic one: 20 × 30 mm with σ = 700 + 300 p MPa.
+"""
 
 import re
 import subprocess
@@ -6,6 +8,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from peers.aster import quadrilaterals, run_commands, write_mesh
 from timing import solver_environment
 
 from flowstress.fem_examples.common.shapes import CELL_TYPES, revolved
@@ -51,41 +54,26 @@ def calculix_friction(folder: Path, reduction: float, coulomb: float) -> np.ndar
 
 def code_aster_sticking(folder: Path, reduction: float) -> tuple[np.ndarray, float]:
     """16 × 24 quadratic AXIS_SI: (reduction, kN) rows, and the seconds without start-up."""
-    points, cells = _quadratic_grid(16, 24)
-    lines = ["COOR_2D", *(f"N{i} {x:.9f} {y:.9f}" for i, (x, y) in enumerate(points)), "FINSF"]
-    lines += ["QUAD8", *(f"M{i} N" + " N".join(map(str, c)) for i, c in enumerate(cells)), "FINSF"]
-    places = {"AXIS": (0, 0.0), "MIDDLE": (1, 0.0), "DIE": (1, HALF_HEIGHT)}
-    for name, (k, value) in places.items():
-        lines += [
-            "GROUP_NO",
-            name,
-            *(f"N{i}" for i in np.flatnonzero(points[:, k] == value)),
-            "FINSF",
-        ]
-    (folder / "billet.mail").write_text("\n".join([*lines, "FIN", ""]))
-    job = Path(__file__).with_name("code_aster_billet.comm").read_text()
-    (folder / "job.py").write_text(
-        f"FOLDER, REDUCTION, STEPS = {str(folder)!r}, {reduction}, {STEPS}\n{job}"
-    )
-    subprocess.run(
-        ["run_aster", "job.py"],
-        cwd=folder,
-        env=solver_environment(),
-        check=True,
-        capture_output=True,
-    )
-    return np.loadtxt(folder / "forces.txt"), float((folder / "seconds.txt").read_text())
+    _write_half_billet(folder, RADIUS, HALF_HEIGHT, 16, 24)
+    rows = run_commands(folder, "code_aster_billet.comm", REDUCTION=reduction, STEPS=STEPS)
+    return rows, float((folder / "seconds.txt").read_text())
 
 
-def _quadratic_grid(across: int, up: int) -> tuple[np.ndarray, np.ndarray]:
-    r, z = np.meshgrid(
-        np.linspace(0, RADIUS, 2 * across + 1), np.linspace(0, HALF_HEIGHT, 2 * up + 1)
-    )
-    row = r.shape[1]
-    corners = np.arange(r.size).reshape(r.shape)[:-1:2, :-1:2].reshape(-1, 1)
-    around = np.array([0, 2, 2 * row + 2, 2 * row, 1, row + 2, 2 * row + 1, row])
-    used, cells = np.unique(corners + around, return_inverse=True)
-    return np.column_stack([r.ravel(), z.ravel()])[used], cells
+def code_aster_classic(folder: Path, across: int, stuck: bool) -> np.ndarray:
+    """The classic billet to 60% in square cells: rows of reduction, kN and the mid radius in mm.
+
+    Its end never slips. The side that folds onto the die is `stuck` there too, or slides freely.
+    """
+    _write_half_billet(folder, 10.0, 15.0, across, 3 * across // 2)
+    return run_commands(folder, "code_aster_classic.comm", STUCK=stuck)
+
+
+def _write_half_billet(folder: Path, radius: float, height: float, across: int, up: int) -> None:
+    lines = np.linspace(0, radius, across + 1), np.linspace(0, height, up + 1)
+    points, cells = quadrilaterals(*lines)
+    r, z = points.T
+    nodes = {"AXIS": r == 0.0, "MIDDLE": z == 0.0, "DIE": z == height}
+    write_mesh(folder, points, {"BILLET": cells}, nodes)
 
 
 def _mesh(points: np.ndarray, cells: np.ndarray, element: str, sets: dict[str, np.ndarray]) -> str:
