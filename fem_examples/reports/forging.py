@@ -15,9 +15,9 @@ from flowstress.plugin.page import Page, new_figure
 
 _ENDINGS = {
     "closed": "The press finished its stroke of {stroke} mm{blows}, with a gap of {gap} mm.",
-    "stalled": "The press stalled at its force limit after {stroke} mm, with a gap of {gap} mm.",
-    "out of energy": "The press ran out of energy after {stroke} mm{blows}, with a gap of {gap} mm.",
-    "stopped": "The run stopped after {stroke} mm{blows}, with a gap of {gap} mm.",
+    "stalled": "The press stalled at its force limit at {stroke} mm, with a gap of {gap} mm.",
+    "out of energy": "The press ran out of energy at {stroke} mm{blows}, with a gap of {gap} mm.",
+    "stopped": "The run stopped at {stroke} mm{blows}, with a gap of {gap} mm.",
 }
 
 
@@ -108,7 +108,9 @@ def _add_fill(page: Page, summary: dict[str, Any], scene: Scene) -> None:
     page.heading("Fill of the dies")
     pockets = summary["operations"][0]["unfilled"]
     caption = "The dies at the last step, and the metal between them."
-    page.figure(scene.fill(), caption + " Unfilled pockets are red." * bool(pockets))
+    caption += " Unfilled pockets are red." * bool(pockets)
+    caption += " The other pictures show only the dotted box." * bool(scene.close_up)
+    page.figure(scene.fill(), caption)
     if pockets:
         rows = [[n, p["x_mm"], p["z_mm"], p["volume_mm3"]] for n, p in enumerate(pockets, 1)]
         page.table(rows, ["Pocket", "x (mm)", "z (mm)", "Volume in the whole part (mm³)"])

@@ -43,9 +43,10 @@ def _spread(strokes: np.ndarray) -> np.ndarray:
     travel = np.append(0.0, np.cumsum(np.abs(np.diff(strokes))))
     steps = np.arange(len(strokes))
     way = (1.0 - _SHARE_BY_STEP) * travel / (travel[-1] or 1.0) + _SHARE_BY_STEP * steps / steps[-1]
-    return np.unique(np.interp(np.linspace(0, way[-1], MOST_FRAMES), way, steps).round()).astype(
-        int
-    )
+    nearest = np.interp(np.linspace(0.0, way[-1], MOST_FRAMES), way, steps).round().astype(int)
+    # A long step is nearest to several frames, which then take the steps that follow it.
+    order = np.arange(MOST_FRAMES)
+    return np.maximum.accumulate(nearest - order).clip(max=len(steps) - MOST_FRAMES) + order
 
 
 def _read(path: Path, row: int, view: View | None) -> Frame:

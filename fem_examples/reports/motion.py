@@ -20,6 +20,8 @@ from flowstress.plugin.units import ZERO_CELSIUS
 # A colour scale leaves out this share of the nodes at each end: a die's edge has extremes that
 # would leave the rest one colour.
 _OFF_SCALE = 0.005
+# The strain rate's scale suits this share of the frames: under a die's first touch, it soars.
+_USUAL_FRAMES = 0.75
 # A field that varies by less than this share of its size is uniform.
 _UNIFORM = 1e-6
 
@@ -61,7 +63,9 @@ def _scales(frames: list[Frame]) -> dict[str, tuple[float, float]]:
     scales = {}
     for name in filter(frames[0].fields.__contains__, FIELDS):
         ends = [np.quantile(f.fields[name], [_OFF_SCALE, 1.0 - _OFF_SCALE]) for f in frames]
-        low, high = float(np.min(ends)), float(np.max(ends))
+        lows, highs = np.transpose(ends)
+        share = _USUAL_FRAMES if name == "plastic_strain_rate" else 1.0
+        low, high = float(lows.min()), float(np.quantile(highs, share) or highs.max())
         if high - low > _UNIFORM * abs(high):
             scales[name] = low, high
     return scales or {"plastic_strain": (0.0, 1.0)}

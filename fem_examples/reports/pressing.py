@@ -61,6 +61,10 @@ def draw_temperatures(axis: Axes, results: Results, along: np.ndarray, label: st
     for key, name, colour in (("max", "Hottest", "tab:red"), ("min", "Coldest", "tab:blue")):
         draw_history(axis, along, results, f"{key}_temperature_K", label=name, color=colour)
     axis.set(xlabel=label, ylabel="Temperature (°C)")
+    low, high = axis.get_ylim()
+    # An even temperature must look even, not like its rounding error.
+    axis.set_ylim(min(low, 0.5 * (low + high - 1.0)), max(high, 0.5 * (low + high + 1.0)))
+    axis.ticklabel_format(axis="y", useOffset=False)
     axis.legend()
 
 

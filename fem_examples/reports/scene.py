@@ -25,7 +25,9 @@ _MARGIN, _ZONE_MARGIN = 0.07, 0.15
 _LEAST_MAGNIFICATION = 2.0
 # Across the view, at the spacing that they had in the billet.
 _FLOW_LINES = 28
-# A pocket is ringed too if it is smaller than this share of the view.
+# Of the forging's longer side: how far beyond it an unfilled pocket is shown.
+_MOST_HOLE = 0.6
+# A pocket is boxed too if it is smaller than this share of the view.
 _SMALL_POCKET = 0.03
 
 
@@ -89,7 +91,9 @@ class Scene:
     def fill(self) -> Figure:
         pockets = self._results.summary["operations"][0]["unfilled"]
         outlines = [np.array(pocket["outline_mm"]) for pocket in pockets]
-        whole = View.around(np.vstack([self._points, *outlines]), self.mirrored)
+        # A deep hole is cut short, or the metal would be a speck beside it.
+        low, high = np.reshape(View.around(self._points, self.mirrored, _MOST_HOLE), (2, 2))
+        whole = View.around(np.vstack([self._points, *outlines]).clip(low, high), self.mirrored)
         views = [whole, self.close_up] if self.close_up else [whole]
         figure, axes = _figure(views)
         for axis, view in zip(axes, views, strict=True):
@@ -99,14 +103,14 @@ class Scene:
                     axis.add_patch(
                         Polygon(outline * image, color=COLOURS["fault"], alpha=0.6, lw=0)
                     )
-                place = pocket["x_mm"], pocket["z_mm"]
+                place = tuple(np.clip([pocket["x_mm"], pocket["z_mm"]], low, high))
                 if np.ptp(outline, axis=0).max() < _SMALL_POCKET * max(view.size):
                     axis.plot(*place, "s", ms=14, mfc="none", mec=COLOURS["fault"], mew=0.8)
                 axis.annotate(str(number), place, (9, 9), textcoords="offset points", weight="bold")
             self._frame(axis, view)
+            self._ring_laps(axis)
         if self.close_up:
             axes[0].add_patch(Rectangle(self.close_up[:2], *self.close_up.size, fill=False, ls=":"))
-            axes[1].set_title("Close-up, as in the other pictures", fontsize="medium")
         return figure
 
     def flow_lines(self) -> Figure:
@@ -118,6 +122,7 @@ class Scene:
             for image in self._images:
                 axis.tricontour(*(self._points * image).T, self._cells, values, levels, **style)
         self._frame(axis, self._view)
+        self._ring_laps(axis)
         return figure
 
     def fields(self) -> Figure:
@@ -138,16 +143,18 @@ class Scene:
                 axis.fill(*shapely.get_coordinates(ring).T, fc=colour, ec=COLOURS["edge"], lw=0.6)
 
     def _frame(self, axis: Axes, view: View) -> None:
-        """The dies behind what is drawn, and rings on the laps."""
+        """The dies behind what is drawn."""
         stroke = self._results.summary["stroke_mm"]
         dies = self.die_outlines(view, (stroke, stroke))
         for outlines, fall in zip(dies, (stroke, 0.0), strict=True):
             for x, z in (outline.T for outline in outlines):
                 axis.fill(x, z - fall, fc=COLOURS["die"], ec=COLOURS["edge"], lw=0.6, zorder=0)
+        axis.set(xlim=view[::2], ylim=view[1::2], aspect="equal")
+        axis.grid(False)
+
+    def _ring_laps(self, axis: Axes) -> None:
         for image in self._images:
             axis.plot(*(self._laps * image).T, "o", ms=16, mfc="none", mec=COLOURS["fault"], mew=2)
-        axis.set(xlim=view[::2], ylim=view[1::2], aspect="equal", xlabel="x (mm)", ylabel="z (mm)")
-        axis.grid(False)
 
     def _close_up(self) -> View | None:
         """Of a small plastic zone in a large block, or of one side of a slender ring."""
@@ -168,6 +175,9 @@ class Scene:
 def _figure(views: list[View]) -> tuple[Figure, np.ndarray]:
     """Side by side, as large as a page allows."""
     shapes = [view.size[0] / view.size[1] for view in views]
+    # The whole of a wide ring would leave its close-up no room.
+    shapes[0] = min(shapes[0], 1.5 * shapes[-1])
     height = min(5.2, 8.4 / sum(shapes))
     size = max(height * sum(shapes) / len(views), 1.5) + 0.8, max(height, 1.0) + 0.8
-    return new_figure(1, len(views), size, width_ratios=shapes)
+    labels = {"xlabel": "x (mm)", "ylabel": "z (mm)"}
+    return new_figure(1, len(views), size, width_ratios=shapes, subplot_kw=labels)

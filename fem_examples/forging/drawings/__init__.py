@@ -1,6 +1,6 @@
 """Dies' profiles and billets' outlines, from tables and CAD drawings, as points (x, z) in mm.
 
-`table` with its `fillets`, or `dxf` with its `curves` and `chains` → a `polyline` → `profiles`
+`table` → `rows` with `fillets`, or `dxf` with its `curves` and `chains` → a `polyline` → `profiles`
 """
 
 from flowstress.fem_examples.forging.drawings.pictures import DrawnError

@@ -35,7 +35,7 @@ def facet_count(angle: float) -> int:
     return max(math.ceil(abs(angle) / FACET_TURN - 1e-9), 1)
 
 
-def require_few(count: int, path: Path) -> None:
+def require_few(count: int, path: Path | str) -> None:
     if count > POINT_LIMIT:
         raise FlowstressError(
             f"{path}: more than the limit of {POINT_LIMIT:,} points, counting one for every "
@@ -51,7 +51,8 @@ def spelled(point: np.ndarray) -> str:
 
 @dataclass(frozen=True)
 class Polyline:
-    path: Path
+    path: Path | str
+    """Its file, or the place of its list in a case."""
     points: np.ndarray
     """(x, z) in mm. If it is closed, the first is not repeated."""
     sources: np.ndarray
@@ -62,7 +63,7 @@ class Polyline:
 
     @classmethod
     def through(
-        cls, path: Path, points: np.ndarray, name_source: Callable[[int], str], close: bool
+        cls, path: Path | str, points: np.ndarray, name_source: Callable[[int], str], close: bool
     ) -> "Polyline":
         """Closed if asked, or if it ends where it began. Each point is its own source."""
         meets = len(points) > 3 and math.dist(points[0], points[-1]) <= SAME_POINT * size_of(points)
@@ -150,4 +151,5 @@ class Polyline:
         names = " and ".join(dict.fromkeys(self.name_source(int(self.sources[i])) for i in at))
         marks = self.points[list(at)] if marks is None else marks
         place = f"{self.path}, {names}" if names else self.path
-        return DrawnError(f"{place}: {cause}", {self.path.name: self.drawn}, marks)
+        label = self.path.name if isinstance(self.path, Path) else self.path.rpartition(" ")[2]
+        return DrawnError(f"{place}: {cause}", {label: self.drawn}, marks)

@@ -1,4 +1,4 @@
-"""A die's profile or a billet's outline, whichever kind of file it comes from."""
+"""A die's profile or a billet's outline, from whichever kind of file, or from a list in a case."""
 
 import math
 from dataclasses import replace
@@ -8,9 +8,11 @@ from typing import Literal
 import numpy as np
 
 from flowstress.fem_examples.forging.drawings.polyline import Polyline, spelled
+from flowstress.fem_examples.forging.drawings.rows import read_rows
 from flowstress.fem_examples.forging.drawings.table import read_table
 from flowstress.plugin.errors import FlowstressError
 from flowstress.plugin.files import MEGABYTE, check_size
+from flowstress.plugin.settings import Setting
 
 FILE_LIMIT = 10 * MEGABYTE
 
@@ -25,13 +27,16 @@ _SQUARE = math.radians(0.1)
 _OTHER_DRAWINGS = (".dwg", ".step", ".stp", ".iges", ".igs", ".stl", ".svg", ".pdf")
 
 
-def read_profile(path: Path, unit: float | None = None, *, side: Side | None = None) -> np.ndarray:
+def read_profile(
+    source: Path | Setting, unit: float | None = None, *, side: Side | None = None
+) -> np.ndarray:
     """A die's face as (n, 2) points of x and z in mm, from its end of smaller x.
 
-    `unit` is mm for each unit of a file that states none. Of a die that is drawn as a closed
-    section, the face towards the billet is returned, which needs the die's `side`.
+    A key of a case either names a file or lists the points. `unit` is mm for each unit of a source
+    that states none. Of a die that is drawn as a closed section, the face towards the billet is
+    returned, which needs the die's `side`.
     """
-    line = _read(Path(path), unit, close=False)
+    line = _read(source, unit, close=False)
     if not line.closed:
         line = _closed_if_level(line) if side else line
     if not line.closed:
@@ -44,13 +49,29 @@ def read_profile(path: Path, unit: float | None = None, *, side: Side | None = N
     return _working_face(line, side)
 
 
-def read_outline(path: Path, unit: float | None = None) -> np.ndarray:
+def read_outline(source: Path | Setting, unit: float | None = None) -> np.ndarray:
     """A billet's section as (n, 2) points of x and z in mm, anticlockwise, each point once."""
-    line = _read(Path(path), unit, close=True)
+    line = _read(source, unit, close=True)
     return line.points if line.area > 0.0 else line.points[::-1].copy()
 
 
-def _read(path: Path, unit: float | None, close: bool) -> Polyline:
+def _read(source: Path | Setting, unit: float | None, close: bool) -> Polyline:
+    if not isinstance(source, Setting):
+        line = _read_file(Path(source), unit, close)
+    elif isinstance(source.value, list):
+        line = read_rows(source, unit, close)
+    elif isinstance(source.value, str):
+        line = _read_file(source.file.parent / source.value, unit, close)
+    else:
+        raise source.error("must be a file's name in quotes, or a list of [x, z, fillet]")
+    points = line.points + 0.0  # Which also rids them of negative zeros.
+    points[np.abs(points[:, 0]) <= _ROUNDING * line.size, 0] = 0.0
+    line = replace(line, points=points).corners()
+    line.require_simple()
+    return line
+
+
+def _read_file(path: Path, unit: float | None, close: bool) -> Polyline:
     if unit is not None and not 0.0 < unit < math.inf:
         raise FlowstressError(f"{path}: its unit must be a positive length, not {unit:g} mm")
     if path.suffix.lower() in _OTHER_DRAWINGS:
@@ -59,14 +80,8 @@ def _read(path: Path, unit: float | None, close: bool) -> Polyline:
     if path.suffix.lower() == ".dxf":
         from flowstress.fem_examples.forging.drawings.dxf import read_dxf  # ezdxf is slow to load.
 
-        line = read_dxf(path, unit, close)
-    else:
-        line = read_table(path, unit, close)
-    points = line.points + 0.0  # Which also rids them of negative zeros.
-    points[np.abs(points[:, 0]) <= _ROUNDING * line.size, 0] = 0.0
-    line = replace(line, points=points).corners()
-    line.require_simple()
-    return line
+        return read_dxf(path, unit, close)
+    return read_table(path, unit, close)
 
 
 def _ends_level(line: Polyline) -> bool:

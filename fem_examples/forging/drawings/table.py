@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from flowstress.fem_examples.forging.drawings.fillets import rounded
-from flowstress.fem_examples.forging.drawings.polyline import LARGEST_SIZE, Polyline, require_few
+from flowstress.fem_examples.forging.drawings.polyline import Polyline, require_few
+from flowstress.fem_examples.forging.drawings.rows import through_rows
 from flowstress.plugin.errors import FlowstressError
 from flowstress.plugin.tables.cells import Row, count_numbers, is_blank, split_unit, to_text
 from flowstress.plugin.tables.headers import Column, scale_of, unit_text
@@ -31,8 +31,6 @@ _PATTERNS = {name: re.compile(rf"(?:{text})(?=[\W_]|$|mm$)") for name, text in _
 # Columns that may hold numbers and yet say nothing of the shape.
 _LABEL = re.compile(r"(?i)\W*(?:(?:point|pt|node|no|nr|number|id|index|name|label|notes?)[\W_]*)*")
 _LONGEST_HEADER = 100
-# In mm: no face is crowned with a larger radius.
-_FLATTEST = 1e6
 
 
 class _Length(Column):
@@ -67,19 +65,12 @@ def read_table(path: Path, unit: float | None, close: bool) -> Polyline:
     points = np.column_stack([_lengths(table, name, unit) for name in (across, up)])
     if across == "diameter":
         points[:, 0] *= 0.5
-    table.require(
-        np.abs(points).max(axis=1) <= LARGEST_SIZE,
-        f"the point is more than the limit of {LARGEST_SIZE / 1000:g} m from the origin; "
-        "check it and its unit",
-    )
     radii = _lengths(table, fillet, unit, optional=True) if fillet else np.zeros(len(points))
-    table.require(radii >= 0.0, "a fillet's radius is negative; give it without a sign")
-    table.require(radii <= _FLATTEST, "a fillet's radius is more than a kilometre; check it")
 
     def name_row(index: int) -> str:
         return table.sheet.place(table.rows[index]).removeprefix(f"{path}, ")
 
-    return rounded(Polyline.through(path, points, name_row, close), radii)
+    return through_rows(path, np.column_stack([points, radii]), name_row, close)
 
 
 def _find_header(path: Path) -> Header:

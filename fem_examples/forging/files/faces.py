@@ -1,4 +1,4 @@
-"""The face of a die, as a case names it."""
+"""The face of a die, as a case names or lists it."""
 
 from typing import Literal
 
@@ -11,7 +11,7 @@ from flowstress.plugin.settings import Setting
 
 def read_face(operation: Setting, key: Literal["upper", "lower"]) -> np.ndarray | None:
     """None for a flat die."""
-    if (name := operation[key].text()).strip().lower() == "flat":
+    if str(operation[key].value).strip().lower() == "flat":
         return None
     unit = read_length_unit(operation["unit"]) if "unit" in operation else None
-    return read_profile(operation.file.parent / name, unit, side=key)
+    return read_profile(operation[key], unit, side=key)
