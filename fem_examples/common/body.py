@@ -1,5 +1,6 @@
 """A shape as a partitioned DOLFINx mesh, with its data as arrays over nodes and cells."""
 
+import functools
 from typing import Any
 
 import basix
@@ -8,7 +9,13 @@ import numpy as np
 import scipy
 import ufl
 from dolfinx import fem, la
-from dolfinx.mesh import create_mesh, exterior_facet_indices, locate_entities_boundary, meshtags
+from dolfinx.mesh import (
+    create_mesh,
+    entities_to_geometry,
+    exterior_facet_indices,
+    locate_entities_boundary,
+    meshtags,
+)
 from mpi4py import MPI
 
 from flowstress.fem_examples.common.shapes import Shape
@@ -62,6 +69,18 @@ class Body:
 
     def surface(self) -> ufl.Measure:
         """The measure of the real surface: the boundary without the mirror planes."""
+        tags = meshtags(self.mesh, self.dimension - 1, self._real_facets, 1)
+        return ufl.ds(1, domain=self.mesh, subdomain_data=tags, degree=2)
+
+    def surface_edges(self) -> np.ndarray:
+        """The two nodes of each of this rank's edges of a section's real surface."""
+        geometry = self.mesh.geometry.dofmaps[0][: len(self.cells)]
+        node_of = np.zeros(len(self.mesh.geometry.x), np.int64)
+        node_of[geometry] = self.cells
+        return node_of[entities_to_geometry(self.mesh, 1, self._real_facets)]
+
+    @functools.cached_property
+    def _real_facets(self) -> np.ndarray:
         facets = self.dimension - 1
         self.mesh.topology.create_connectivity(facets, self.dimension)
         real = exterior_facet_indices(self.mesh.topology)
@@ -70,8 +89,7 @@ class Body:
                 self.mesh, facets, lambda x, k=direction: np.abs(x[k]) < 1e-9
             )
             real = np.setdiff1d(real, mirror)
-        tags = meshtags(self.mesh, facets, real.astype(np.int32), 1)
-        return ufl.ds(1, domain=self.mesh, subdomain_data=tags, degree=2)
+        return real.astype(np.int32)
 
     def spreading(self, reference_points: np.ndarray) -> Any:
         """The sparse matrix of shape functions (local nodes, points in all cells)."""

@@ -12,14 +12,15 @@ import numpy as np
 
 from flowstress.fem_examples.forging.case import ForgingCase
 from flowstress.fem_examples.forging.dies import Nearest
+from flowstress.fem_examples.forging.facing import CORNER_COSINE
 
-# A pressure equal to the stress scale sinks a node into the die by this fraction of the height.
-_PENETRATION = 2e-5
+# A pressure equal to the stress scale sinks a node into the die by this fraction of the height,
+# or of a forging's finest cell.
+_PENETRATION, _PENETRATION_OF_CELL = 2e-5, 0.008
 # Slip below this fraction of the dies' travel in the step counts as sticking.
 _STICKING_SLIP = 2e-3
-# A second wall is looked for within this share of a node's spacing. It must lean towards the first
-# by more than the angle of this cosine.
-_REACH, _PARALLEL = 0.7, 0.98
+# A second wall is looked for within this share of a node's spacing.
+_REACH = 0.7
 
 
 class Touch(NamedTuple):
@@ -72,6 +73,9 @@ class DieContact:
     ) -> None:
         self.nodes, self._points, self._areas, self.spacing = nodes, points, areas, spacing
         self._dies, self._friction, self._size = case.dies, case.friction, case.height
+        self._depth = (
+            _PENETRATION_OF_CELL * case.sizing.finest if case.sizing else _PENETRATION * case.height
+        )
         self._has_corners = case.sizing is not None
         # Springs too weak to matter hold a billet that nothing else holds in some direction.
         self._spring = 1e-7 * areas * stress / case.height
@@ -81,19 +85,17 @@ class DieContact:
     def begin_step(self, height: float, travel: float, start: np.ndarray, stress: float) -> None:
         """Move the dies, and make them stiff enough for pressures of the order of `stress`."""
         self._height, self._travel, self._start = height, travel, start
-        self._stiffness = self._areas * stress / (_PENETRATION * self._size)
+        self._stiffness = self._areas * stress / self._depth
         self._smoothing = max(_STICKING_SLIP * abs(travel), 1e-8 * self._size)
 
-    def face(self, displacement: np.ndarray) -> None:
-        """Take the dies' tangent planes nearest to the nodes."""
-        nearest = self._dies.nearest(self._points + displacement, self._height)
+    def face(self, nearest: Nearest, displacement: np.ndarray) -> None:
+        """Take these planes for the dies, found with the nodes at this displacement."""
         self._wall = _Planes.of(nearest, displacement)
         self._cornered, self._second = self._second_walls(nearest, displacement)
 
-    def plane_error(self, displacement: np.ndarray) -> np.ndarray:
+    def plane_error(self, nearest: Nearest, displacement: np.ndarray) -> np.ndarray:
         """How far the dies are from their planes where either is touched, over the spacing."""
-        true = self._dies.nearest(self._points + displacement, self._height).gap
-        assumed = self._wall.gap(displacement)
+        true, assumed = nearest.gap, self._wall.gap(displacement)
         second = self._second.gap(displacement[self._cornered])
         assumed[self._cornered] = np.minimum(assumed[self._cornered], second)
         return np.abs(true - assumed) * (np.minimum(true, assumed) < 0.0) / self.spacing
@@ -107,12 +109,8 @@ class DieContact:
         normal = first.normal[near]
         lifted = displacement[near] + (reach - first.gap)[near, None] * normal
         other = self._dies.nearest(self._points[near] + lifted, self._height)
-        found = (other.gap < reach[near]) & (_dot(other.normal, normal)[:, 0] < _PARALLEL)
+        found = (other.gap < reach[near]) & (_dot(other.normal, normal)[:, 0] < CORNER_COSINE)
         return near[found], _Planes(*(values[found] for values in _Planes.of(other, lifted)))
-
-    @property
-    def normals(self) -> np.ndarray:
-        return self._wall.normal
 
     def seated(self, displacement: np.ndarray, forces: np.ndarray) -> np.ndarray:
         """A better guess: nodes that had these normal `forces`, or are in a die, put on it."""

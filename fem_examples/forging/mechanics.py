@@ -15,11 +15,14 @@ from typing import Any
 import numpy as np
 import ufl
 from dolfinx import fem, la
+from petsc4py import PETSc
 
 from flowstress.fem_examples.common.body import Body
 from flowstress.fem_examples.common.fields import Projection, determinant, deviator_squared, moduli
 from flowstress.fem_examples.forging.case import ForgingCase
 from flowstress.fem_examples.forging.contact import DieContact, Touch
+from flowstress.fem_examples.forging.dies import Nearest
+from flowstress.fem_examples.forging.facing import Facing
 from flowstress.plugin.fem import Material, Problem
 from flowstress.plugin.units import ROOM_TEMPERATURE
 
@@ -64,6 +67,7 @@ class Mechanics:
             body.spacing()[surface],
             self.typical_stress,
         )
+        self._facing = Facing(body, case.dies, averaged=case.sizing is not None)
         options, matrix_type = self._linear_solver()
         self.problem = Problem(
             self.material,
@@ -91,11 +95,16 @@ class Mechanics:
     def touch(self) -> Touch:
         return self.contact.touch(self.values[self.contact.nodes])
 
-    def face_dies(self) -> None:
-        """Take the dies' planes where the nodes are now."""
+    def nearest_dies(self, height: float) -> Nearest:
+        """From where the nodes of the surface are now."""
+        self.unknown.x.scatter_forward()
+        positions = self._body.points + self.displacement
+        return self._facing.nearest(positions, height, self.contact.nodes)
+
+    def face_dies(self, nearest: Nearest) -> None:
         contact = self.contact
-        contact.face(self.displacement[contact.nodes])
-        self._die_normal.x.array.reshape(self.displacement.shape)[contact.nodes] = contact.normals
+        contact.face(nearest, self.displacement[contact.nodes])
+        self._die_normal.x.array.reshape(self.displacement.shape)[contact.nodes] = nearest.normal
         self._die_normal.x.scatter_forward()
 
     def seat(self, forces: np.ndarray) -> None:
@@ -148,15 +157,17 @@ class Mechanics:
         density += self.project.at_points(self.mean_stress) ** 2 / (2.0 * bulk)
         return self._body.total(density * self.material.volumes)
 
-    def volume_changes(self) -> tuple[float, float]:
-        """The relative change of volume, and the part of it that is thermal."""
+    def volume_changes(self) -> tuple[float, float, float]:
+        """The relative change of volume, its thermal part, and what the pressure leaves over."""
         volumes, total = self.material.volumes, self._body.total
-        ratios = (
-            determinant(self.material.deformation),
-            self._swelling(self.material.temperatures()),
+        ratio = determinant(self.material.deformation)
+        changes = (
+            ratio - 1.0,
+            self._swelling(self.material.temperatures()) - 1.0,
+            ratio - 1.0 - self.pointwise()["dilatation"],
         )
-        whole, thermal = (total(ratio * volumes) / total(volumes) - 1.0 for ratio in ratios)
-        return whole, thermal
+        whole, thermal, error = (total(change * volumes) / total(volumes) for change in changes)
+        return whole, thermal, error
 
     def _swelling(self, temperature: np.ndarray) -> np.ndarray:
         """J_thermal, from the mean expansion coefficient since 20 °C."""
@@ -227,10 +238,8 @@ class Mechanics:
             return {**iterative, "pc_type": "bjacobi", "sub_pc_type": "ilu"}, "baij"
         if body.dimension == 2 and body.comm.size == 1:
             # At this size PETSc's own factorisation is several times as fast as MUMPS.
-            return {
-                "ksp_type": "preonly",
-                "pc_type": "lu",
-                "pc_factor_mat_ordering_type": "nd",
-            }, "baij"
+            ordering = "amd" if PETSc.Sys.hasExternalPackage("suitesparse") else "qmd"
+            own = {"pc_type": "lu", "pc_factor_mat_ordering_type": ordering}
+            return {"ksp_type": "preonly", **own}, "baij"
         direct = {"pc_type": "cholesky", "pc_factor_mat_solver_type": "mumps"}
         return {"ksp_type": "preonly", "mat_mumps_icntl_14": 60, **direct}, None

@@ -21,7 +21,9 @@ from flowstress.fem_examples.forging.remesher import Inspection, Remesher
 from flowstress.fem_examples.forging.run import Upsetting
 
 # At the default step, a step aims at this plastic strain, as a mean by work, and at this in a cell.
-_MEAN_STRAIN, _LARGEST_STRAIN = 0.05, 0.3
+_MEAN_STRAIN, _LARGEST_STRAIN = 0.05, 0.4
+# And at this change of the load, or of that which would upset the whole billet if that is more.
+_LOAD_CHANGE = 0.1
 # A step that fails this often is tried on a new mesh, with its sizes scaled by each of the second.
 _FAILURES_PER_MESH, _ROUGHENINGS = 3, (0.9, 1.15)
 # Folds within this many largest cells of each other are one lap.
@@ -41,6 +43,8 @@ class RemeshedForging(Upsetting):
         self._laps: list[dict[str, Any]] = []
         """Each has its `place` in the present undeformed shape."""
         super().__init__(case, body)
+        volume = body.total(self._forging.mechanics.material.volumes)
+        self._full_load = 1e-3 * self._forging.mechanics.typical_stress * volume / case.height
 
     def _build(self, case: ForgingCase, body: Body, totals: dict[str, Any] | None = None) -> None:
         super()._build(case, body, totals)
@@ -67,14 +71,15 @@ class RemeshedForging(Upsetting):
         if motion.activity != "press":
             return np.inf
         mean, largest = self._forging.strain_increments()
-        used = max(mean / _MEAN_STRAIN, largest / _LARGEST_STRAIN, 1e-9)
+        forces = [row["force_kN"] for row in self.rows[-2:]]
+        change = abs(forces[1] - forces[0]) / max(*forces, self._full_load)
+        used = max(mean / _MEAN_STRAIN, largest / _LARGEST_STRAIN, change / _LOAD_CHANGE, 1e-9)
         return self._case.step / DEFAULT_STEP / used
 
     def _inspect(self) -> Inspection:
+        strokes = [row["stroke_mm"] for row in self.rows[-2:]]
         workpiece = self._forging.workpiece(in_motion=True)
-        flow_stress = workpiece.nodal["flow_stress"][workpiece.shape.cells].mean(axis=1)
-        power = flow_stress * workpiece.pointwise["plastic_strain_rate"][:, 0]
-        return self._remesher.look(workpiece, power, self._forging.ram.height)
+        return Inspection(self._remesher, workpiece, self._forging.ram, strokes[-1] - strokes[0])
 
     def _remesh(self, inspection: Inspection, roughening: float = 1.0) -> None:
         case, comm = self._case, self.body.comm

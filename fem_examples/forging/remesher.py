@@ -5,11 +5,12 @@ import functools
 
 import numpy as np
 
-from flowstress.fem_examples.common.remeshing.outline import Outliner, edge_lengths, welded
+from flowstress.fem_examples.common.remeshing.outline import Outliner, edge_lengths, turning, welded
 from flowstress.fem_examples.common.remeshing.simplices import Simplices
 from flowstress.fem_examples.common.remeshing.triangles import Sizes, boundary_loop, triangulate
 from flowstress.fem_examples.common.shapes import Shape
 from flowstress.fem_examples.common.workpiece import Workpiece
+from flowstress.fem_examples.forging.presses.press import Ram
 from flowstress.fem_examples.forging.profile_dies import ProfileDies
 from flowstress.fem_examples.forging.sizing import Sizing
 
@@ -19,52 +20,41 @@ _WORST_QUALITY, _MEAN_QUALITY = 0.25, 0.8
 _TOO_LONG, _MORE_CELLS = 2.2, 0.15
 # Or once a die cuts an edge by this share of its length.
 _CUT = 0.1
+_BILLET_CORNER = 0.5  # Radians.
+# The surface is looked at this many steps ahead, and is free if it is this many cells from a die.
+_STEPS_AHEAD, _FREE = 3.0, 0.02
 
 
 def first_mesh(
     outline: np.ndarray, geometry: Shape, volume: float, dies: ProfileDies, sizing: Sizing
 ) -> Shape:
     """`geometry` is any shape with the mirrors and the length that the mesh is to have."""
-    sizes = sizing.along_dies(dies, dies.height)
+    touching = dies.nearest(outline, dies.height).gap < sizing.finest
+    corners = outline[touching & (turning(outline) > _BILLET_CORNER) & (outline[:, 0] != 0.0)]
+    sizes = sizing.along_dies(dies, dies.height, list(corners))
     return _filled(outline, geometry, volume, sizes, dies, dies.height, curved=False)
 
 
 class Remesher:
-    """For one mesh. `power` is the plastic power by volume in each cell."""
+    """For one mesh."""
 
     def __init__(self, shape: Shape, dies: ProfileDies, sizing: Sizing) -> None:
-        self._shape, self._dies, self._sizing = shape, dies, sizing
+        self.dies, self.sizing = dies, sizing
         self.loop = boundary_loop(shape.points, shape.cells)
-        first = Simplices(shape, shape.points)
-        self._first_qualities, self._edges = first.qualities, first.edges
-
-    def look(self, workpiece: Workpiece, power: np.ndarray, height: float) -> "Inspection":
-        mesh = Simplices(self._shape, workpiece.positions)
-        mesh.edges = self._edges
-        return Inspection(
-            workpiece,
-            mesh,
-            self.loop,
-            self._first_qualities,
-            power,
-            self._dies,
-            height,
-            self._sizing,
-        )
+        self.first = Simplices(shape, shape.points)
 
 
-@dataclasses.dataclass
 class Inspection:
-    """The state of a mesh after a step."""
+    """The state of a mesh after a step of this `travel`. The workpiece has its fields of motion."""
 
-    workpiece: Workpiece
-    mesh: Simplices
-    loop: np.ndarray
-    first_qualities: np.ndarray
-    power: np.ndarray
-    dies: ProfileDies
-    height: float
-    sizing: Sizing
+    def __init__(self, remesher: Remesher, workpiece: Workpiece, ram: Ram, travel: float) -> None:
+        self.workpiece, self.mesh = workpiece, Simplices(workpiece.shape, workpiece.positions)
+        self.dies, self.sizing, self.loop = remesher.dies, remesher.sizing, remesher.loop
+        self.mesh.edges, self.first_qualities = remesher.first.edges, remesher.first.qualities
+        self.height, self._ahead = ram.height, _STEPS_AHEAD * travel
+        self._shift = workpiece.nodal["velocity"][self.loop, :-1] / (ram.speed or np.inf)
+        flow_stress = workpiece.nodal["flow_stress"][self.mesh.cells].mean(axis=1)
+        self.power = flow_stress * workpiece.pointwise["plastic_strain_rate"][:, 0]
 
     def wear(self) -> dict[str, float]:
         """By each cause, from 0 for a new mesh to 1 for one that is worn out."""
@@ -120,8 +110,13 @@ class Inspection:
 
     @functools.cached_property
     def _at_nodes(self) -> np.ndarray:
-        gaps = sum(np.abs(die.gap) for die in self.dies.each(self._outline, self.height))
-        return self.sizing.at_nodes(self.mesh, self.power, self.loop, np.asarray(gaps))
+        outline, dies = self._outline, self.dies
+        gaps = np.array([die.gap for die in dies.each(outline, self.height)])
+        free = np.flatnonzero(gaps.min(axis=0) > _FREE * edge_lengths(outline))
+        later = outline[free] + self._ahead * self._shift[free]
+        landing = self.loop[free[dies.nearest(later, self.height - self._ahead).gap < 0.0]]
+        room = np.abs(gaps).sum(axis=0)
+        return self.sizing.at_nodes(self.mesh, self.power, self.loop, room, landing)
 
 
 def _filled(

@@ -66,14 +66,14 @@ class Upsetting(Process):
                     raise Stopped(f"{cause}; {self._checks.worst_cell()}") from failure
                 self._after_failure(failures)
         assert motion is not None
+        # A ring's bore may close, but the history keeps its columns.
+        row = self._row()
+        self.rows.append({name: row.get(name, 0.0) for name in self.rows[0]})
         easy = len(self._forging.mechanics.problem.residual_norms) <= _EASY_STEP
         most = 2.0 if easy or motion.activity != "press" else 1.0
         growth = min(most, aim / max(heating, 1e-9), self._growth(motion))
         self._fraction = min(1.0, self._fraction * growth)
         self.frame_spacing = motion.frame_spacing
-        # A ring's bore may close, but the history keeps its columns.
-        row = self._row()
-        self.rows.append({name: row.get(name, 0.0) for name in self.rows[0]})
 
     def _after_failure(self, count: int) -> None:
         """Before a step is tried again, having failed this often."""
@@ -119,8 +119,8 @@ class Upsetting(Process):
         lost = last["heat_to_dies_J"] + last["heat_to_air_J"]
         scale = max(supplied, abs(lost))
         heat_error = (supplied - lost - last["heat_stored_J"]) / scale if scale > 0.0 else 0.0
-        mechanics.face_dies()
-        volume, thermal_volume = mechanics.volume_changes()
+        gaps = case.dies.nearest(body.points + mechanics.displacement, forging.ram.height).gap
+        volume, thermal_volume, volume_error = mechanics.volume_changes()
         return {
             "law": case.law.name,
             "peak_force_kN": peak["force_kN"],
@@ -131,7 +131,8 @@ class Upsetting(Process):
             "heat_balance_error": None if case.heat.mode == "isothermal" else heat_error,
             "volume_change": volume,
             "thermal_volume_change": thermal_volume,
-            "die_penetration_mm": max(body.largest(mechanics.touch().penetration), 0.0),
+            "volume_error": volume_error,
+            "die_penetration_mm": max(body.largest(-gaps), 0.0),
             "work_outside_tested_box": case.law.tested_box
             and coverage.fractions(totals["work_outside"], totals["plastic_work"]),
             "unknowns": len(case.shape.points) * (body.dimension + 1),

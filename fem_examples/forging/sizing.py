@@ -4,6 +4,7 @@ They are small where the work is being done, along the dies' curves and in thin 
 steadily away from there. Every size is in proportion to the case's one cell size.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,18 +14,22 @@ from flowstress.fem_examples.common.remeshing.simplices import Simplices
 from flowstress.fem_examples.common.remeshing.triangles import Sizes
 from flowstress.fem_examples.forging.profile_dies import ProfileDies
 
-DEFAULT_DIVISIONS = 16
+DEFAULT_DIVISIONS = 22
 """The cells along a square with the area of the billet's section."""
 MOST_DIVISIONS = 200
 _GROWTH = 0.25
 # At the default size: a cell over the radius of a die's edge, and of its hollow; the cells across
 # the gap between the dies; and those among which the plastic power is shared.
-_ROUND_EDGE, _ROUND_HOLLOW, _ACROSS_GAP, _WORKING_CELLS = 0.3, 0.5, 4.0, 900.0
+_ROUND_EDGE, _ROUND_HOLLOW, _ACROSS_GAP, _WORKING_CELLS = 0.22, 0.25, 5.5, 1700.0
 # The finest cell is at most the largest over the first, the stroke over the second and the last gap
 # over the third; but at least the largest over the fourth.
-_FINEST = 8.0, 30.0, 4.0, 64.0
+_FINEST = 8.0, 40.0, 5.5, 64.0
 # Cells stay fine for this many of their own lengths, so that the metal can move on a while.
 _MARGIN = 2.0
+# In finest cells: that at a die's point on the mirror plane, and at a billet's corner on a die.
+_AT_A_POINT, _AT_FIRST_TOUCH = 0.4, 3.0
+# The load rises by a little as each node lands on a die, so those about to are this much closer.
+_LANDING = 0.5
 
 
 @dataclass(frozen=True)
@@ -44,11 +49,16 @@ class Sizing:
         scale = size / default
         return cls(size, scale * max(limits[:3].min(), limits[3]), scale, frequency)
 
-    def along_dies(self, dies: ProfileDies, height: float) -> Sizes:
+    def along_dies(self, dies: ProfileDies, height: float, corners: Sequence = ()) -> Sizes:
+        """`corners` are those of a billet that the dies are about to press."""
         points, radii = dies.bends(height)
         sizes = self.scale * np.where(radii > 0.0, _ROUND_EDGE * radii, -_ROUND_HOLLOW * radii)
         # Metal lies still in a sharp hollow, and needs no more than to reach into it.
         sizes = np.maximum(sizes, np.where(radii > 0.0, 1.0, 2.0) * self.finest)
+        # The node under a point cannot slide off it, and its cell takes work that the metal doesn't.
+        sizes[(points[:, 0] == 0.0) & (radii > 0.0) & (radii < 1e-9)] *= _AT_A_POINT
+        points = np.vstack([points, *corners])
+        sizes = np.append(sizes, np.full(len(corners), _AT_FIRST_TOUCH * self.finest))
         # One point a cell is enough.
         cells = np.column_stack([np.round(points / sizes[:, None]), np.round(4 * np.log(sizes))])
         chosen = np.unique(cells, axis=0, return_index=True)[1]
@@ -62,9 +72,15 @@ class Sizing:
         return wanted
 
     def at_nodes(
-        self, mesh: Simplices, power: np.ndarray, surface: np.ndarray, gaps: np.ndarray
+        self,
+        mesh: Simplices,
+        power: np.ndarray,
+        surface: np.ndarray,
+        gaps: np.ndarray,
+        landing: np.ndarray,
     ) -> np.ndarray:
         """`power` is by volume in each cell, and `gaps` is the room between the dies at `surface`.
+        The `landing` nodes will soon meet a die.
 
         With h ∝ 1 / √power, each cell does an equal share of the work.
         """
@@ -74,5 +90,6 @@ class Sizing:
             nodal = np.maximum(mesh.to_nodes(power, mesh.measures), 1e-12 * power.max())
             shared = (regular * total / nodal / _WORKING_CELLS) ** (1.0 / mesh.dimension)
             sizes = np.minimum(sizes, self.scale * shared)
+        sizes[landing] *= _LANDING
         sizes[surface] = np.minimum(sizes[surface], self.scale * gaps / _ACROSS_GAP)
         return mesh.graded(np.maximum(sizes, self.finest), _GROWTH)

@@ -26,9 +26,11 @@ _BILLET_SHARE_OF_FRICTION = {"coupled": 0.5, "adiabatic": 0.0, "isothermal": 0.0
 _FRICTION_LAG, _MOST_PASSES = 3e-3, 8
 # And, a few times, while a die's plane is out by this share of the nodes' spacing.
 _PLANE_ERROR, _MOST_PASSES_FOR_SHAPE = 0.01, 4
+# Between shaped dies the first solve only corrects the forecast, so it can be rough.
+_SHAPED_TOLERANCES = 3e-2, 3e-4
 _MOST_REVISIONS = 12
 # A node of a new mesh that is within this share of its spacing from a die is pressed against it.
-_TOUCHING = 0.01
+_TOUCHING = 0.05
 _IN_MOTION = ("velocity", "heating_rate", "flow_stress", "friction_MPa")
 _SHARE_OF_LARGEST_CHANGE = 0.5
 ENERGIES = ("press_work", "plastic_work", "friction_work", "heat_to_dies", "heat_to_air")
@@ -152,7 +154,6 @@ class Forging:
         mechanics.set_conditions(self.nodal["temperature"], 0.0)
         mechanics.material.update(0.0)
         self._move_dies(self.totals["height"])
-        mechanics.face_dies()
 
     def advance(self, motion: Motion, most_heating: float) -> float:
         """Take a step, or the one that the press makes of it, and return its `_heating`.
@@ -250,7 +251,6 @@ class Forging:
             self._squeeze_evenly(motion.height)
         rise = np.clip(nodal["heating_rate"] * time_step, -_MOST_FORECAST, _MOST_FORECAST)
         self._move_dies(motion.height)
-        mechanics.face_dies()
         if case.sizing:
             strain = self.cellwise["plastic_strain_rate"].ravel() * travel / (ram.speed or np.inf)
             softness = strain / mechanics.project.at_points(nodal["flow_stress"])
@@ -263,24 +263,31 @@ class Forging:
             strain = np.log(case.shape.height(case.shape.points) / motion.height)
             softness = strain / self.totals["stress_scale"]
             mechanics.set_conditions(nodal["temperature"] + rise, softness)
-        return self._solve(time_step, travel)
+        return self._solve(time_step, motion.height)
 
     def _move_dies(self, height: float) -> None:
         contact, totals = self.mechanics.contact, self.totals
         start = self.nodal["values"][contact.nodes, :-1]
         contact.begin_step(height, totals["height"] - height, start, totals["pressure_scale"])
+        self.mechanics.face_dies(self.mechanics.nearest_dies(height))
 
-    def _solve(self, time_step: float, travel: float) -> tuple[dict[str, np.ndarray], Touch]:
+    def _solve(self, time_step: float, height: float) -> tuple[dict[str, np.ndarray], Touch]:
         """Friction and the dies' planes start from a forecast, and catch up if that matters."""
         mechanics, contact, total = self.mechanics, self.mechanics.contact, self._body.total
-        bound = self._friction_bound(self.nodal)
+        bound, travel = self._friction_bound(self.nodal), self.totals["height"] - height
+        shaped, problem = self._case.sizing is not None, mechanics.problem
+        if shaped:
+            squares = total(self.nodal["normal_force"] ** 2) / self._body.shape.copies
+            problem.least_force = np.sqrt(squares) * bool(self.totals["force"])
         for done in range(1, _MOST_PASSES + 1):
+            if shaped:
+                problem.tolerance = _SHAPED_TOLERANCES[done > 1]
             contact.bound_friction(bound)
-            converged = mechanics.problem.solve(time_step)
-            self.totals["iterations"] += max(len(mechanics.problem.residual_norms) - 1, 0)
+            converged = problem.solve(time_step)
+            self.totals["iterations"] += max(len(problem.residual_norms) - 1, 0)
             if not converged:
                 mechanics.values[:] = self.nodal["values"]
-                raise StepFailed(mechanics.problem.failure)
+                raise StepFailed(problem.failure)
             touch = mechanics.touch()
             loads = self._loads(touch)
             if travel <= 0.0 or done == _MOST_PASSES:
@@ -289,11 +296,13 @@ class Forging:
             change = contact.friction_forces(touch, bound) - contact.friction_forces(touch)
             lag = total(change * touch.distance)
             settled = abs(lag) <= _FRICTION_LAG * 0.5 * total(loads["normal_force"]) * travel
-            if self._case.sizing and done < _MOST_PASSES_FOR_SHAPE:
-                error = contact.plane_error(mechanics.displacement[contact.nodes])
-                settled = settled and self._body.largest(error) <= _PLANE_ERROR
+            if shaped and done < _MOST_PASSES_FOR_SHAPE:
+                nearest = mechanics.nearest_dies(height)
+                error = contact.plane_error(nearest, mechanics.displacement[contact.nodes])
+                settled = settled and done > 1 and self._body.largest(error) <= _PLANE_ERROR
                 if not settled:
-                    mechanics.face_dies()
+                    mechanics.face_dies(nearest)
+                    mechanics.seat(loads["normal_force"])
             if settled:
                 break
         return loads, touch

@@ -87,6 +87,8 @@ class Problem:
         self._on_constraints = self._valid = self._at_rounding = False
         self._body_size = self._largest(space.mesh.geometry.x)
 
+        self.least_force = 0.0
+        """The forces on the body count as at least this, as when `nodal_forces` carry them."""
         self.residual_norms: list[float] = []
         """The norm before each iteration of the last solve, and after the last."""
         given = petsc_options or {}
@@ -247,7 +249,7 @@ class Problem:
         self.residual_norms.append(norm)
         # The earlier forces serve when the body has been unloaded.
         scale = max(self._force_scale, 1e-2 * self._largest_scale, 1e-2 * self.residual_norms[0])
-        if self._on_constraints and norm <= self.tolerance * scale:
+        if self._on_constraints and norm <= self.tolerance * max(scale, self.least_force):
             return reasons.CONVERGED_FNORM_RELATIVE
         if self._on_constraints and self._at_rounding and self._valid:
             return reasons.CONVERGED_SNORM_RELATIVE

@@ -25,7 +25,7 @@ _SMOOTH, _CORNER = 0.2, 0.7
 # A notch that has closed to this angle is a fold, and a point that is as sharp is a burr.
 _FOLD = np.radians(20.0)
 # A node within this share of its edge from a tool touches it.
-_TOUCHING = 0.01
+_TOUCHING = 0.1
 # No node is moved by more than this share of its edge to restore the volume.
 _MOST_OFFSET = 0.1
 
@@ -59,11 +59,19 @@ class Outliner:
             bends = np.where(np.abs(turns) < _CORNER, turns, 0.0) / (lengths + np.roll(lengths, 1))
             ends = np.stack([bends, np.roll(bends, -1), np.zeros_like(bends)])
             # The median with zero is the lesser bend of the two ends, and none if they disagree.
-            bulge = 0.25 * np.median(ends, axis=0) * lengths
-            middles = middles + bulge[:, None] * (following - outline)[:, ::-1] * [1.0, -1.0]
-        middles = self._beside_tools(outline, middles, curved)
-        middles[self._mirrored(outline) & self._mirrored(following), 0] = 0.0
+            bulge = 0.25 * np.median(ends, axis=0) * lengths * long
+            outline, middles = self._bulged(outline, middles, bulge)
         return np.insert(outline, np.flatnonzero(long) + 1, middles[long], axis=0)
+
+    def _bulged(
+        self, outline: np.ndarray, middles: np.ndarray, bulge: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The middle of each edge goes out by `bulge` times its length, and the ends give way."""
+        outward = (np.roll(outline, -1, axis=0) - outline)[:, ::-1] * [1.0, -1.0]
+        shifts = bulge[:, None] * outward
+        back = (shifts + np.roll(shifts, 1, axis=0)) / 4.0
+        back[self._mirrored(outline), 0] = 0.0
+        return outline - back, middles + 0.5 * shifts
 
     def _thinned(self, outline: np.ndarray) -> np.ndarray:
         sizes = self.sizes(outline)
@@ -82,21 +90,17 @@ class Outliner:
             gone = spare & (order < np.roll(order, 1)) & (order <= np.roll(order, -1))
             if not gone.any():
                 break
-            outline, sizes = outline[~gone], sizes[~gone]
+            outline, sizes = self._without(outline, gone, turns < _CORNER), sizes[~gone]
         return outline
 
-    def _beside_tools(self, outline: np.ndarray, middles: np.ndarray, curved: bool) -> np.ndarray:
-        """A new node goes onto a tool if it is inside, or lies between two that touch one face.
-
-        It sinks in as far as they have, for the depth of a penalty contact is its pressure.
-        """
-        gaps, normals = self.walls(outline)
-        touching = (gaps < _TOUCHING * edge_lengths(outline)) & curved
-        alike = np.sum(normals * np.roll(normals, -1, axis=0), axis=1) > np.cos(_CORNER)
-        wanted = np.minimum(0.5 * (gaps + np.roll(gaps, -1)), 0.0)
-        gaps, normals = self.walls(middles)
-        moved = (gaps < wanted) | (touching & np.roll(touching, -1) & alike)
-        return middles + (moved * (wanted - gaps))[:, None] * normals
+    def _without(self, outline: np.ndarray, gone: np.ndarray, smooth: np.ndarray) -> np.ndarray:
+        """The ends of each new edge move out by as much area as was cut off, unless at a corner."""
+        before, after = np.roll(outline, 1, axis=0), np.roll(outline, -1, axis=0)
+        outward = (after - before)[:, ::-1] * [1.0, -1.0]
+        depth = np.sum((outline - before) * outward, axis=1) / np.sum(outward**2, axis=1)
+        shifts = (gone * smooth * depth / 3.0)[:, None] * outward
+        shifts = np.roll(shifts, 1, axis=0) + np.roll(shifts, -1, axis=0)
+        return (outline + shifts * (smooth & ~self._mirrored(outline))[:, None])[~gone]
 
     def _with_volume(self, outline: np.ndarray, volume: float) -> np.ndarray:
         lengths = edge_lengths(outline)

@@ -31,13 +31,13 @@ class Simplices:
         count = len(self.positions)
         return np.column_stack(np.divmod(np.unique(pairs @ [count, 1]), count))
 
-    @property
+    @functools.cached_property
     def sizes(self) -> np.ndarray:
         """The edge of a regular cell of the same measure."""
         d = self.dimension
         return (self.measures * math.factorial(d) * math.sqrt(2**d / (d + 1))) ** (1.0 / d)
 
-    @property
+    @functools.cached_property
     def qualities(self) -> np.ndarray:
         """1 for a regular cell, and 0 for a flat one."""
         spread = np.sum((self.corners - self.centres[:, None]) ** 2, axis=(1, 2))

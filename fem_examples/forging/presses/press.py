@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 DEFAULT_STEP = 0.02
 # At the default step, a stroke has at least this many steps, of at most this share of the height.
-_LEAST_STEPS, _LONGEST_TRAVEL = 16, 0.03
+_LEAST_STEPS, _LONGEST_TRAVEL = 30, 0.02
 
 
 class Ram(NamedTuple):
