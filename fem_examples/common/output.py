@@ -47,6 +47,7 @@ class Output(Observer):
         self._checkpoint = folder / CHECKPOINT
         self._field_times: list[float] = []
         self._rows_saved = 0
+        self._lines: list[str] = []
 
     def start(self, process: Process) -> None:
         """Resume an unfinished run of the same case, or else clear out the last run."""
@@ -129,7 +130,11 @@ class Output(Observer):
             meshio.vtu.write(temporary, mesh, compression=None)
 
     def write_history(self, rows: list[dict[str, float]]) -> None:
-        lines = [",".join(rows[0])] + [",".join(f"{v:.9g}" for v in row.values()) for row in rows]
+        """Each row is spelt once, or a long run would spend its time here."""
+        lines, header = self._lines, ",".join(rows[0])
+        if lines[:1] != [header]:
+            lines[:] = [header]
+        lines += [",".join(f"{v:.9g}" for v in row.values()) for row in rows[len(lines) - 1 :]]
         self._outputs.write({self.folder / HISTORY: "\n".join(lines) + "\n"})
 
     def write_checkpoint(self, arrays: dict[str, Any]) -> None:

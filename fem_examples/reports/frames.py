@@ -35,11 +35,12 @@ def read_frames(folder: Path, history: dict[str, np.ndarray], view: View | None)
     steps = [(time, path) for time, path in saved_steps(folder) if path.is_file()]
     times = history["time_s"]
     rows = np.interp([time for time, _ in steps], times, np.arange(len(times))).round().astype(int)
-    chosen = _spread(history["stroke_mm"][rows]) if len(rows) > MOST_FRAMES else range(len(rows))
+    chosen = spread(history["stroke_mm"][rows]) if len(rows) > MOST_FRAMES else range(len(rows))
     return [_read(steps[index][1], int(rows[index]), view) for index in chosen]
 
 
-def _spread(strokes: np.ndarray) -> np.ndarray:
+def spread(strokes: np.ndarray) -> np.ndarray:
+    """Which MOST_FRAMES to show of more steps than that."""
     travel = np.append(0.0, np.cumsum(np.abs(np.diff(strokes))))
     steps = np.arange(len(strokes))
     way = (1.0 - _SHARE_BY_STEP) * travel / (travel[-1] or 1.0) + _SHARE_BY_STEP * steps / steps[-1]
