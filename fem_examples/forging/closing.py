@@ -13,6 +13,8 @@ from flowstress.fem_examples.forging.profile_dies import Die
 
 # mm. Walls that overlap by less than this are a sliding fit.
 FIT = 1e-5
+NEARBY = 5.0
+"""What is further away than this many times the metal's size is no part of a cavity."""
 
 
 def headroom(upper: np.ndarray, lower: np.ndarray) -> float:
@@ -76,7 +78,9 @@ def filling(
     innermost = min(max(p.bounds[0], -p.bounds[2], 0.0) for p in shapely.get_parts(throat))
     reach = max(innermost, min(x.max(initial=0.0) for x in touched), tolerance)
     left = 0.0 if shape.axisymmetric or shape.mirrors else -reach
-    box = shapely.box(left, lower.face[:, 1].min(), reach, upper.face[:, 1].max())
+    levels = np.concatenate([metal[:, 1], upper.face[:, 1], lower.face[:, 1]])
+    levels = levels[np.abs(levels - metal[:, 1].mean()) < NEARBY * np.ptp(metal)]
+    box = shapely.box(left, levels.min(), reach, levels.max())
     spaces = shapely.get_parts(box.difference(shapely.union(upper.solid, lower.solid)))
     cavity = shapely.union_all(spaces[shapely.area(shapely.intersection(spaces, body)) > 0.0])
     empty = cavity.difference(body).buffer(-tolerance).buffer(tolerance, join_style="mitre")

@@ -21,6 +21,9 @@ _PENETRATION, _PENETRATION_OF_CELL = 2e-5, 0.008
 _STICKING_SLIP = 2e-3
 # A second wall is looked for within this share of a node's spacing.
 _REACH = 0.7
+_FIRMER_ON_AXIS = 30.0
+# A guess moves no node by more than this share of its spacing, which could turn a cell over.
+_MOST_SEATING = 0.3
 
 
 class Touch(NamedTuple):
@@ -76,6 +79,9 @@ class DieContact:
         self._depth = (
             _PENETRATION_OF_CELL * case.sizing.finest if case.sizing else _PENETRATION * case.height
         )
+        # A node on the axis has next to no area, yet it alone meets the point of a die.
+        on_axis = (points[:, 0] == 0.0) & bool(case.sizing) & case.shape.axisymmetric
+        self._firmness = areas * np.where(on_axis, _FIRMER_ON_AXIS, 1.0)
         self._has_corners = case.sizing is not None
         # Springs too weak to matter hold a billet that nothing else holds in some direction.
         self._spring = 1e-7 * areas * stress / case.height
@@ -85,7 +91,7 @@ class DieContact:
     def begin_step(self, height: float, travel: float, start: np.ndarray, stress: float) -> None:
         """Move the dies, and make them stiff enough for pressures of the order of `stress`."""
         self._height, self._travel, self._start = height, travel, start
-        self._stiffness = self._areas * stress / self._depth
+        self._stiffness = self._firmness * stress / self._depth
         self._smoothing = max(_STICKING_SLIP * abs(travel), 1e-8 * self._size)
 
     def face(self, nearest: Nearest, displacement: np.ndarray) -> None:
@@ -116,6 +122,7 @@ class DieContact:
         """A better guess: nodes that had these normal `forces`, or are in a die, put on it."""
         gap = self._wall.gap(displacement)
         sinking = np.where((forces > 0.0) | (gap < 0.0), gap + forces / self._stiffness, 0.0)
+        sinking = sinking.clip(-_MOST_SEATING * self.spacing, _MOST_SEATING * self.spacing)
         return displacement - sinking[:, None] * self._wall.normal
 
     def bound_friction(self, bound: np.ndarray) -> None:

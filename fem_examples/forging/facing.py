@@ -12,7 +12,7 @@ from flowstress.fem_examples.common.body import Body
 from flowstress.fem_examples.forging.dies import Dies, Nearest
 
 CORNER_COSINE = 0.6
-"""Walls whose normals are further apart than this are not one curved face."""
+"""The walls of a hollow whose normals are further apart than this are not one curved face."""
 # A facet counts in full up to the first of these gaps, in its own lengths, and not past the second.
 _NEAR, _FAR = 0.25, 0.5
 _GAUSS = 0.5 + 0.5 * np.sqrt(0.6) * np.array([-1.0, 0.0, 1.0]), np.array([5.0, 8.0, 5.0]) / 18.0
@@ -55,7 +55,9 @@ class Facing:
         areas = lengths[:, None] * self._body.shape.weight(thirds).reshape(-1, 2)
         cosines = np.sum(normals[:, 0] * normals[:, 1], axis=1)
         counts = ((_FAR - gaps.max(axis=1) / lengths) / (_FAR - _NEAR)).clip(0.0, 1.0)
-        bent = (cosines > CORNER_COSINE) & (cosines < 1.0 - 1e-10) & (counts > 0.0)
+        convex = np.sum(np.diff(normals, axis=1) * np.diff(ends, axis=1), axis=(1, 2)) > 0.0
+        bent = (cosines > np.where(convex, -0.5, CORNER_COSINE)) & (cosines < 1.0 - 1e-10)
+        bent &= counts > 0.0
         changes = np.zeros((len(ends), 2, 4))
         if bent.any():
             ends, gaps, normals = ends[bent], gaps[bent], normals[bent]

@@ -21,7 +21,7 @@ from flowstress.fem_examples.forging.remesher import Inspection, Remesher
 from flowstress.fem_examples.forging.run import Upsetting
 
 # At the default step, a step aims at this plastic strain, as a mean by work, and at this in a cell.
-_MEAN_STRAIN, _LARGEST_STRAIN = 0.05, 0.4
+_MEAN_STRAIN, _LARGEST_STRAIN = 0.05, 0.5
 # And at this change of the load, or of that which would upset the whole billet if that is more.
 _LOAD_CHANGE = 0.1
 # A step that fails this often is tried on a new mesh, with its sizes scaled by each of the second.
@@ -40,6 +40,7 @@ class RemeshedForging(Upsetting):
         assert case.sizing is not None and isinstance(case.dies, ProfileDies)
         self._sizing, self._dies = case.sizing, case.dies
         self._remeshes, self._fresh = 0, True
+        self._most_strain = 2.0 * _LARGEST_STRAIN * max(case.step / DEFAULT_STEP, 1.0)
         self._laps: list[dict[str, Any]] = []
         """Each has its `place` in the present undeformed shape."""
         super().__init__(case, body)

@@ -5,7 +5,13 @@ import functools
 
 import numpy as np
 
-from flowstress.fem_examples.common.remeshing.outline import Outliner, edge_lengths, turning, welded
+from flowstress.fem_examples.common.remeshing.outline import (
+    Outliner,
+    Walls,
+    edge_lengths,
+    turning,
+    welded,
+)
 from flowstress.fem_examples.common.remeshing.simplices import Simplices
 from flowstress.fem_examples.common.remeshing.triangles import Sizes, boundary_loop, triangulate
 from flowstress.fem_examples.common.shapes import Shape
@@ -102,7 +108,7 @@ class Inspection:
 
     @functools.cached_property
     def _welded(self) -> tuple[np.ndarray, np.ndarray]:
-        return welded(self._outline, 0 in self.mesh.shape.mirrors)
+        return welded(self._outline, 0 in self.mesh.shape.mirrors, _walls(self.dies, self.height))
 
     @functools.cached_property
     def _along_dies(self) -> Sizes:
@@ -119,6 +125,10 @@ class Inspection:
         return self.sizing.at_nodes(self.mesh, self.power, self.loop, room, landing)
 
 
+def _walls(dies: ProfileDies, height: float) -> Walls:
+    return lambda points: dies.nearest(points, height)[:2]
+
+
 def _filled(
     outline: np.ndarray,
     geometry: Shape,
@@ -128,6 +138,6 @@ def _filled(
     height: float,
     curved: bool,
 ) -> Shape:
-    outliner = Outliner(geometry, sizes, lambda points: dies.nearest(points, height)[:2])
+    outliner = Outliner(geometry, sizes, _walls(dies, height))
     points, cells = triangulate(outliner.refitted(outline, volume, curved), sizes)
     return dataclasses.replace(geometry, points=points, cells=cells, cell_type="triangle")

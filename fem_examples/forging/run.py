@@ -28,6 +28,8 @@ class Upsetting(Process):
     """A forging on one mesh. Each step is a fraction of the longest that the press allows."""
 
     kind = "upsetting"
+    _most_strain = np.inf
+    """A step that strains a cell further is taken again, shorter."""
 
     def __init__(self, case: ForgingCase, body: Body) -> None:
         self._checks, self._fraction = Checks(case), 1.0
@@ -56,7 +58,7 @@ class Upsetting(Process):
             motion = press.motion(self._forging.ram, self._fraction)
             assert motion is not None
             try:
-                heating = self._forging.advance(motion, 2.0 * aim)
+                heating = self._forging.advance(motion, 2.0 * aim, self._most_strain)
                 break
             except StepFailed as failure:
                 self._fraction *= _CUT

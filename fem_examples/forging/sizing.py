@@ -26,8 +26,10 @@ _ROUND_EDGE, _ROUND_HOLLOW, _ACROSS_GAP, _WORKING_CELLS = 0.22, 0.25, 5.5, 1700.
 _FINEST = 8.0, 40.0, 5.5, 64.0
 # Cells stay fine for this many of their own lengths, so that the metal can move on a while.
 _MARGIN = 2.0
-# In finest cells: that at a die's point on the mirror plane, and at a billet's corner on a die.
-_AT_A_POINT, _AT_FIRST_TOUCH = 0.4, 3.0
+# The node under a die's point cannot slide off it, so its cell takes work that the metal does not.
+# That matters in plane strain, and not on an axis. These are in finest cells, as is the next.
+_AT_A_POINT = {True: 0.4, False: 2.0}
+_AT_FIRST_TOUCH = 3.0
 # The load rises by a little as each node lands on a die, so those about to are this much closer.
 _LANDING = 0.5
 
@@ -36,6 +38,8 @@ _LANDING = 0.5
 class Sizing:
     largest: float
     finest: float
+    at_point: float
+    """The cell under a die's point on the mirror plane."""
     scale: float
     """The cell size over the default one."""
     frequency: float = 1.0
@@ -43,11 +47,12 @@ class Sizing:
 
     @classmethod
     def of(
-        cls, default: float, size: float, stroke: float, gap: float, frequency: float
+        cls, default: float, size: float, stroke: float, gap: float, plane: bool, frequency: float
     ) -> "Sizing":
         limits = np.divide([default, stroke, gap, default], _FINEST)
         scale = size / default
-        return cls(size, scale * max(limits[:3].min(), limits[3]), scale, frequency)
+        finest = scale * max(limits[:3].min(), limits[3])
+        return cls(size, finest, finest * _AT_A_POINT[plane], scale, frequency)
 
     def along_dies(self, dies: ProfileDies, height: float, corners: Sequence = ()) -> Sizes:
         """`corners` are those of a billet that the dies are about to press."""
@@ -55,8 +60,7 @@ class Sizing:
         sizes = self.scale * np.where(radii > 0.0, _ROUND_EDGE * radii, -_ROUND_HOLLOW * radii)
         # Metal lies still in a sharp hollow, and needs no more than to reach into it.
         sizes = np.maximum(sizes, np.where(radii > 0.0, 1.0, 2.0) * self.finest)
-        # The node under a point cannot slide off it, and its cell takes work that the metal doesn't.
-        sizes[(points[:, 0] == 0.0) & (radii > 0.0) & (radii < 1e-9)] *= _AT_A_POINT
+        sizes[(points[:, 0] == 0.0) & (radii > 0.0) & (radii < 1e-9)] = self.at_point
         points = np.vstack([points, *corners])
         sizes = np.append(sizes, np.full(len(corners), _AT_FIRST_TOUCH * self.finest))
         # One point a cell is enough.

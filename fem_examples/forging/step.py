@@ -45,6 +45,8 @@ class StepFailed(Exception):
 class _Work(NamedTuple):
     """The work of a step: by volume at the quadrature points, and for friction at the surface."""
 
+    strain: np.ndarray
+    """The plastic strain."""
     plastic: np.ndarray
     elastic: np.ndarray
     """It includes that of the pressure on metal that shrinks as it cools."""
@@ -155,7 +157,7 @@ class Forging:
         mechanics.material.update(0.0)
         self._move_dies(self.totals["height"])
 
-    def advance(self, motion: Motion, most_heating: float) -> float:
+    def advance(self, motion: Motion, most_heating: float, most_strain: float) -> float:
         """Take a step, or the one that the press makes of it, and return its `_heating`.
 
         Raises StepFailed.
@@ -166,6 +168,10 @@ class Forging:
             ram, loads, touch = self._press(motion)
             motion = motion._replace(time=ram.time)
             work = self._work(loads, touch)
+            if self._body.largest(work.strain) > most_strain:
+                mechanics.problem.rollback()
+                mechanics.values[:] = self.nodal["values"]
+                raise StepFailed("a cell is strained too far in one step")
             supplied = self._body.accumulate(self._on_nodes(self._friction_share * work.friction))
             supplied += self._case.heat.fraction * mechanics.project.integrate(work.plastic)
 
@@ -345,6 +351,7 @@ class Forging:
         flow = material.trial.plastic_work / np.maximum(new["von_mises"], np.finfo(float).tiny)
         friction = 0.5 * (self.nodal["friction_force"] + loads["friction_force"])[nodes]
         return _Work(
+            flow,
             mean["von_mises"] * flow,
             mean["von_mises"] * (new["elastic_strain"] - old["elastic_strain"])
             + mean["mean_stress"] * (new["dilatation"] - old["dilatation"]),

@@ -28,6 +28,7 @@ _FOLD = np.radians(20.0)
 _TOUCHING = 0.1
 # No node is moved by more than this share of its edge to restore the volume.
 _MOST_OFFSET = 0.1
+_MOST_HALVINGS = 16
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,10 @@ class Outliner:
     def refitted(self, outline: np.ndarray, volume: float, curved: bool) -> np.ndarray:
         """If `curved`, the nodes are taken to lie on a smooth surface between its corners."""
         outline = self._thinned(outline)
-        while len(longer := self._split(outline, curved)) > len(outline):
-            outline = longer
+        for _ in range(_MOST_HALVINGS):
+            if len(longer := self._split(outline, curved)) == len(outline):
+                break
+            outline = self._outside_tools(longer)
         outline = self._thinned(outline)
         for _ in range(2):
             outline = self._with_volume(outline, volume)
@@ -102,6 +105,12 @@ class Outliner:
         shifts = np.roll(shifts, 1, axis=0) + np.roll(shifts, -1, axis=0)
         return (outline + shifts * (smooth & ~self._mirrored(outline))[:, None])[~gone]
 
+    def _outside_tools(self, outline: np.ndarray) -> np.ndarray:
+        """The contact sees to a shallow cut itself, and keeps the volume as it does."""
+        gaps, normals = self.walls(outline)
+        deep = (gaps < -_TOUCHING * self.sizes(outline)) & ~self._mirrored(outline)
+        return outline - (deep * gaps)[:, None] * normals
+
     def _with_volume(self, outline: np.ndarray, volume: float) -> np.ndarray:
         lengths = edge_lengths(outline)
         spacing = np.minimum(lengths, np.roll(lengths, 1))
@@ -118,11 +127,11 @@ class Outliner:
         return (points[:, 0] == 0.0) & (0 in self.shape.mirrors)
 
 
-def welded(outline: np.ndarray, mirrored: bool) -> tuple[np.ndarray, np.ndarray]:
+def welded(outline: np.ndarray, mirrored: bool, walls: Walls) -> tuple[np.ndarray, np.ndarray]:
     """The outline with its laps closed, and the places where they were.
 
     A lap is where the surface has passed through itself or the mirror plane, or a notch has all
-    but shut.
+    but shut with no tool in it.
     """
     places = [outline[outline[:, 0] < 0.0]] if mirrored else []
     polygon = shapely.Polygon(outline)
@@ -140,6 +149,10 @@ def welded(outline: np.ndarray, mirrored: bool) -> tuple[np.ndarray, np.ndarray]
         turns, on_mirror = turning(outline), mirrored & (outline[:, 0] == 0.0)
         # With its image, a corner on the mirror plane has twice its angle.
         turns = np.where(on_mirror & (np.abs(turns) > 1e-9), 2.0 * turns - np.pi, turns)
+        sharp = np.flatnonzero(turns < _FOLD - np.pi)
+        if len(sharp):
+            held = walls(outline[sharp])[0] < _TOUCHING * edge_lengths(outline)[sharp]
+            turns[sharp[held]] = 0.0
         worst = int(np.abs(turns).argmax())
         if abs(turns[worst]) < np.pi - _FOLD:
             break

@@ -62,7 +62,9 @@ def read_case(root: Setting) -> ForgingCase:
     if heat.mode != "isothermal" and heat.fraction > 0.0:
         check_heat_counts_once(law, press.typical_rate, root["heat"]["mode"])
 
-    sizing = _read_sizing(mesh, outline, stroke, closing.gap_after(*tooling.pair, stroke))
+    sizing = _read_sizing(
+        mesh, outline, stroke, closing.gap_after(*tooling.pair, stroke), bool(geometry.length)
+    )
     profile_dies = tooling.dies(height, sizing.finest)
     try:
         shape = first_mesh(outline, geometry, volume, profile_dies, sizing)
@@ -175,7 +177,9 @@ def _rectangle(billet: Setting, plane: bool, symmetric: bool) -> np.ndarray:
     return np.array([[inner, 0.0], [outer, 0.0], [outer, height], [inner, height]])
 
 
-def _read_sizing(mesh: Setting, outline: np.ndarray, stroke: float, gap: float) -> Sizing:
+def _read_sizing(
+    mesh: Setting, outline: np.ndarray, stroke: float, gap: float, plane: bool
+) -> Sizing:
     if "size" in mesh and "divisions" in mesh:
         raise mesh.error("give either size or divisions")
     side = np.sqrt(enclosed_volume(Shape(outline, outline, "triangle", length=1.0), outline))
@@ -188,4 +192,4 @@ def _read_sizing(mesh: Setting, outline: np.ndarray, stroke: float, gap: float) 
     frequency = mesh.get("remeshing", 1.0)
     if not 0.5 <= frequency.number() <= 10.0:
         raise frequency.error("must be from 0.5 to 10 times as often as usual")
-    return Sizing.of(side / DEFAULT_DIVISIONS, size, stroke, gap, frequency.number())
+    return Sizing.of(side / DEFAULT_DIVISIONS, size, stroke, gap, plane, frequency.number())

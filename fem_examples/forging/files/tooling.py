@@ -15,7 +15,7 @@ from flowstress.plugin.settings import Setting
 _FLAT_REACH = 50.0
 # Rounding takes at most the first of these many finest cells off a sharp edge, and reaches at most
 # the second along its sides.
-_ROUNDING = 0.5, 4.0
+_ROUNDING = 0.8, 5.0
 # Shut dies may squeeze the metal by this share, which takes a pressure of about 0.5% of K.
 _MOST_SQUEEZE = 0.005
 
@@ -43,8 +43,10 @@ class Tooling(NamedTuple):
                 cause = "the die's body, which goes straight back from both ends, crosses its face"
                 raise _drawn(operation[key], f"{cause}; draw it further", {key: die.border})
             room = closing.headroom(*(die.border, billet)[:: int(side)])
-            if not np.isfinite(room):
-                lines = {key: die.face, "billet": billet}
+            if not np.isfinite(room) or (
+                face is not None and outline[:, 0].max() <= face[:, 0].min()
+            ):
+                lines = {key: die.face if face is None else face, "billet": billet}
                 raise _drawn(operation[key], "this die passes by the billet", lines)
             dies.append(die.moved(-side * room))
         tooling = cls(dies[0], dies[1], billet, operation)
@@ -115,9 +117,10 @@ class Tooling(NamedTuple):
         nearest = shapely.get_coordinates(shapely.shortest_line(upper.solid, lower.solid))
         shaped = [die.face[:, 0] for die in (upper, lower) if len(die.face) > 2]
         reach = 1.2 * max(np.abs(x).max() for x in (*shaped, self.billet[:, 0]))
-        faces = [die.face.clip([-reach, -np.inf], [reach, np.inf]) for die in (upper, lower)]
+        far = np.array([reach, closing.NEARBY * np.ptp(self.billet)])
+        faces = [die.face.clip(-far, far) for die in (upper, lower)]
         lines = {"upper die": faces[0], "lower die": faces[1], "billet": self.billet}
-        return _drawn(setting, cause, lines, nearest[:1].clip(-reach, [reach, np.inf]))
+        return _drawn(setting, cause, lines, nearest[:1].clip(-far, far))
 
 
 def _whole(face: np.ndarray | None, size: float, shape: Shape, setting: Setting) -> np.ndarray:
