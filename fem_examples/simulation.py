@@ -100,7 +100,8 @@ def simulate(
     dies = _profile_dies(checked)
     faces = [die.face for die in dies.drawn] if dies else []
     identity = fingerprint(root, checked.law, checked.workpiece, faces)
-    files = Output(folder, outputs, identity, resume, dies and DieMeshes(dies, checked.workpiece))
+    meshes = DieMeshes(dies, checked.workpiece) if dies else None
+    files = Output(folder, outputs, identity, resume, meshes)
     observers = [*bands, files, *([Progress()] if shown else [])]
     results = dataclasses.replace(run(checked, observers, world), folder=folder)
 

@@ -36,8 +36,22 @@ class Band(Observer):
         for key in filter(results.summary.__contains__, _FIGURES):
             figures = [run.summary[key] for run in runs]
             band[key] = [min(figures), max(figures)]
-        times = results.history["time_s"]
+        if "operations" in results.summary:
+            gaps = [run.summary["operations"][-1]["gap_mm"] for run in runs]
+            band["gap_mm"] = [min(gaps), max(gaps)]
         for key in filter(results.history.__contains__, _COLUMNS):
-            rows = [np.interp(times, run.history["time_s"], run.history[key]) for run in runs]
-            results.history[f"{key}_low"] = np.min(rows, axis=0)
-            results.history[f"{key}_high"] = np.max(rows, axis=0)
+            rows = [results.history[key], *(_beside(results, run, key) for run in runs[1:])]
+            results.history[f"{key}_low"] = np.nanmin(rows, axis=0)
+            results.history[f"{key}_high"] = np.nanmax(rows, axis=0)
+
+
+def _beside(results: Results, edge: Results, key: str) -> np.ndarray:
+    """An edge's column at the rows of the run itself, and NaN past the edge's last stroke.
+
+    A forging's press may keep pace with the metal, so its runs are compared at the same stroke.
+    """
+    if "operations" not in results.summary:
+        return np.interp(results.history["time_s"], edge.history["time_s"], edge.history[key])
+    strokes, reached = results.history["stroke_mm"], edge.history["stroke_mm"]
+    values = np.interp(strokes, reached, edge.history[key])
+    return np.where(strokes <= reached[-1] * (1.0 + 1e-6), values, np.nan)

@@ -22,10 +22,10 @@ def step_file(index: int, part: str = METAL) -> str:
 
 def step_files(folder: Path) -> list[Path]:
     """Those that exist. A name that no run gives, such as step_last.vtu, is not among them."""
-    named = ((path, *path.stem.split("_", 1)) for path in folder.glob("fields/*_*.vtu"))
+    named = ((path, path.stem.partition("_")) for path in folder.glob("fields/*_*.vtu"))
     return sorted(
         path
-        for path, part, n in named
+        for path, (part, _, n) in named
         if part in (METAL, DIES) and n.isdecimal() and path == folder / step_file(int(n), part)
     )
 

@@ -71,7 +71,8 @@ class Output(Observer):
         def write() -> None:
             # Another observer may have added columns.
             rows = zip(*results.history.values(), strict=True)
-            summary = json.dumps(results.summary, indent=2) + "\n"
+            # A count that came back from a checkpoint is a NumPy integer.
+            summary = json.dumps(results.summary, indent=2, default=np.generic.item) + "\n"
             self.write_history([dict(zip(results.history, row, strict=True)) for row in rows])
             self._outputs.write({self.folder / SUMMARY: summary})
             self._outputs.remove([self._checkpoint])

@@ -42,11 +42,8 @@ def build(results: Results, dies: ProfileDies) -> Page:
         page.figure(_histories(results), caption + band_caption(results))
         add_motion(page, results, scene)
     _add_fill(page, summary, scene)
-    page.heading("Flow lines")
-    caption = "Dark lines ran along the billet's axis, as its grain does, and pale ones across it."
-    page.figure(scene.flow_lines(), caption + " Laps are ringed." * bool(summary["laps"]))
-    page.heading("Fields")
-    page.figure(scene.fields(), "The last step. Open fields.pvd in ParaView for all steps.")
+    if summary["steps"]:
+        _add_flow(page, summary, scene)
     page.heading("Results and checks")
     page.table(pressing.figures(summary, _figures(results)))
     return page
@@ -67,7 +64,7 @@ def _ending(summary: dict[str, Any]) -> str:
     return _ENDINGS[operation["ended"]].format(
         stroke=_length(operation["stroke_mm"]),
         gap=_length(operation["gap_mm"]),
-        blows=f" in {blows} blow{'s' * (blows > 1)}" if blows else "",
+        blows=f" in {blows} blow{'s' if blows > 1 else ''}" if blows else "",
     )
 
 
@@ -114,6 +111,14 @@ def _add_fill(page: Page, summary: dict[str, Any], scene: Scene) -> None:
     if pockets:
         rows = [[n, p["x_mm"], p["z_mm"], p["volume_mm3"]] for n, p in enumerate(pockets, 1)]
         page.table(rows, ["Pocket", "x (mm)", "z (mm)", "Volume in the whole part (mm³)"])
+
+
+def _add_flow(page: Page, summary: dict[str, Any], scene: Scene) -> None:
+    page.heading("Flow lines")
+    caption = "Dark lines ran along the billet's axis, as its grain does, and pale ones across it."
+    page.figure(scene.flow_lines(), caption + " Laps are ringed." * bool(summary["laps"]))
+    page.heading("Fields")
+    page.figure(scene.fields(), "The last step. Open fields.pvd in ParaView for all steps.")
 
 
 def _figures(results: Results) -> list[tuple[str, Any]]:

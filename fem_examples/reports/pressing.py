@@ -40,7 +40,8 @@ def peak_load(summary: dict[str, Any]) -> str:
 
 def trust_sentences(summary: dict[str, Any]) -> str:
     """How far the law and the mesh can be relied on."""
-    text = band_sentence(summary, _BANDED) + coverage_sentence(summary)
+    gap = {"gap_mm": ("gap", "mm")} if "operations" in summary else {}
+    text = band_sentence(summary, _BANDED | gap) + coverage_sentence(summary)
     # A run on a default mesh stops at this error, and says so itself.
     if abs(error := summary["work_balance_error"]) > MOST_WORK_ERROR and not summary["message"]:
         text += (

@@ -20,6 +20,8 @@ FIELDS = {
     "pressure_MPa": ("Pressure (MPa)", "cividis"),
     "outside_tested_box": ("Flowing outside the tested box", "Reds"),
 }
+# A mesh of more faces is drawn fainter, or it would hide the field.
+_CLEAR_MESH = 4000
 _SIDES = {
     "strain_above": "at larger strain",
     "rate_below": "slower",
@@ -108,7 +110,8 @@ def draw_field(axis: Axes, results: Results, name: str) -> None:
     picture.set_clim(low - margin, high + margin)
     if name == "plastic_strain":
         outlines = list(points[np.column_stack([faces, faces[:, 0]])])
-        axis.add_collection(LineCollection(outlines, colors="k", linewidths=0.15, alpha=0.6))
+        shade = 0.6 * min(1.0, _CLEAR_MESH / len(faces))
+        axis.add_collection(LineCollection(outlines, colors="k", linewidths=0.15, alpha=shade))
     axis.figure.colorbar(picture, ax=axis, shrink=0.8)
     axis.set(title=title, aspect="equal", xlabel="mm")
     width, height = np.ptp(points, axis=0)

@@ -17,7 +17,8 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flowstress.fem_examples import build_case, simulate
+from flowstress.fem_examples import build_case, run, simulate
+from flowstress.fem_examples.common.edge_laws import edge_laws
 from flowstress.fem_examples.common.output import Output
 from flowstress.fem_examples.common.remeshing.triangles import boundary_loop
 from flowstress.fem_examples.forging.drawings import DrawnError, read_profile
@@ -339,3 +340,37 @@ def test_an_example_is_a_whole_case_in_one_file(command, name, press):
     tables = tomllib.loads(command("example", name)[1])
     assert tables["operation"][0]["press"]["kind"] == press
     assert build_case(tables).default_divisions
+
+
+def test_the_band_of_a_hammer_is_taken_at_the_same_stroke_and_gives_the_gap(tc4):
+    tables = tomllib.loads(case_text(upper='"flat"'))
+    tables |= {"material": {"law": tc4}, "dies": {"friction": "none"}, "mesh": {"divisions": 2}}
+    tables["billet"]["temperature"] = "950 degC"
+    tables["operation"][0]["press"] = {"kind": "screw", "energy": "100 J", "speed": "20 mm / s"}
+    case = build_case(tables)
+    results = run(case, band=True)
+    soft, hard = (run(dataclasses.replace(case, law=law)) for law in edge_laws(tc4))
+    gaps = [edge.summary["operations"][0]["gap_mm"] for edge in (soft, hard)]
+    assert results.summary["band"]["gap_mm"] == gaps and gaps[0] < gaps[1]
+    assert f"gap {gaps[0]:.4g} to {gaps[1]:.4g} mm" in forging.headline(results.summary)
+    history = results.history
+    expected = np.interp(history["stroke_mm"], soft.history["stroke_mm"], soft.history["force_kN"])
+    middle = slice(len(expected) // 4, len(expected) // 2)
+    np.testing.assert_allclose(history["force_kN_low"][middle], expected[middle])
+    assert history["force_kN_high"][-1] < hard.summary["peak_force_kN"]
+
+
+def test_a_hammer_resumed_in_its_last_blow_counts_its_blows(tmp_path, monkeypatch):
+    def interrupt(self, process, results):
+        raise KeyboardInterrupt
+
+    case = tmp_path / "case.toml"
+    hammer = '"hammer", energy = "2 J", most_blows = 2'
+    case.write_text(case_text(upper='"flat"').replace('"hydraulic"', hammer))
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Output, "finish", interrupt)
+        simulate(case, tmp_path / "out")
+    assert simulate(case, tmp_path / "out").summary["resumed_at_s"]
+    (operation,) = json.loads((tmp_path / "out/summary.json").read_text())["operations"]
+    assert (operation["ended"], operation["blows"]) == ("out of energy", 2)
+    assert 'class="warning">The press ran out of energy' in page_of(tmp_path / "out")
