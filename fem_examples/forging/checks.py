@@ -14,6 +14,9 @@ from flowstress.plugin.units import ZERO_CELSIUS
 _MOST_DISTORTED_SHARE = 0.02
 # Kelvin. A law whose strength vanishes at melting heats ever more slowly, and never gets there.
 _MELTING_MARGIN = 1.0
+# At a sharp edge of a die the strain has no bound, and the finer the cells the hotter they get. So
+# a forging goes on until this share of it has melted, and its summary says that some did.
+_MOST_MOLTEN = 0.01
 # The forge's rule: a bar over three diameters long buckles when it is upset. A slight squeeze
 # leaves it straight. No real die is free of friction: such a case asks for even compression.
 _MOST_SLENDERNESS, _SLIGHT_REDUCTION = 3.0, 0.05
@@ -26,7 +29,8 @@ class Checks:
         self._case = case
         self._laps = None if case.sizing else Laps(case.shape)
         self._slenderness = case.height / (2.0 * case.shape.radii(case.workpiece.positions).max())
-        self._hottest_at_start = case.workpiece.temperatures.max()
+        below_melting = melting_point(case.law) - _MELTING_MARGIN
+        self._hottest_allowed = float(max(below_melting, case.workpiece.temperatures.max()))
 
     def watch(self, body: Body, forging: Forging, readings: Readings) -> None:
         """Before the first step on each mesh."""
@@ -53,14 +57,21 @@ class Checks:
         most = 1e3 * max(row["press_work_J"] for row in rows)
         return float(absorbed - totals["press_work"]) / most if most > 0.0 else 0.0
 
+    def reached_melting(self, rows: list[dict[str, float]]) -> bool:
+        return max(row["max_temperature_K"] for row in rows) > self._hottest_allowed
+
     def worst_cell(self) -> str:
         return f"the most distorted cell is at {_place(self._readings.distortion()[1])}"
 
     def _molten(self, row: dict[str, float]) -> str | None:
-        melting = melting_point(self._case.law)
-        threshold = max(melting - _MELTING_MARGIN, self._hottest_at_start)
+        melting, threshold = melting_point(self._case.law), self._hottest_allowed
         if row["max_temperature_K"] <= threshold:
             return None
+        if self._case.sizing:
+            body, volumes = self._body, self._forging.mechanics.project.nodal_volumes
+            molten = volumes * (self._forging.nodal["temperature"] > threshold)
+            if body.total(molten[: body.owned]) <= _MOST_MOLTEN * body.total(volumes[: body.owned]):
+                return None
         return (
             f"the billet has heated to its melting point, {melting - ZERO_CELSIUS:.5g} °C, where "
             "the law does not hold; start colder, or press less far or more slowly"

@@ -95,6 +95,16 @@ class Mechanics:
     def touch(self) -> Touch:
         return self.contact.touch(self.values[self.contact.nodes])
 
+    def on_nodes(self, on_surface: np.ndarray) -> np.ndarray:
+        values = np.zeros(len(self._body.points))
+        values[self.contact.nodes] = on_surface
+        return values
+
+    def conditions(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The strain, rate and temperature of the last solve, at the quadrature points."""
+        trial = self.material.trial
+        return trial.plastic_strain, trial.plastic_rate, self.material.temperatures()
+
     def nearest_dies(self, height: float) -> Nearest:
         """From where the nodes of the surface are now."""
         self.unknown.x.scatter_forward()

@@ -10,6 +10,8 @@ from flowstress.fem_examples.forging.dies import Nearest
 
 UPPER, LOWER = 1.0, -1.0
 """The way that each die's body lies from its face, along z."""
+FLAT_REACH = 50.0
+"""A flat die reaches this many times the billet's size from the axis."""
 # Radians. A sharper turn between facets is a corner, and a rounded one gets facets of the second.
 _CORNER, _FACET = np.radians(6.0), np.radians(3.0)
 
@@ -72,6 +74,10 @@ class ProfileDies:
 class _Surface:
     def __init__(self, die: Die) -> None:
         self._die, self._solid = die, die.solid
+        width, depth = np.ptp(die.border, axis=0)
+        self._is_plane = (
+            len(die.face) == 2 and not np.ptp(die.face[:, 1]) and width > FLAT_REACH * depth
+        )
         self._starts, self._spans = die.border[:-1], np.diff(die.border, axis=0)
         self._lengths = np.linalg.norm(self._spans, axis=1)
         self._normals = self._spans[:, ::-1] * [1.0, -1.0] / self._lengths[:, None]
@@ -81,6 +87,10 @@ class _Surface:
         shapely.prepare(self._solid)
 
     def nearest(self, points: np.ndarray) -> Nearest:
+        if self._is_plane:
+            side = self._die.side
+            normal = np.zeros_like(points) - [0.0, side]
+            return Nearest(side * (self._die.face[0, 1] - points[:, 1]), normal, 1.0 * (side > 0))
         facet = self._tree.query_nearest(shapely.points(points), all_matches=False)[1]
         offset, span = points - self._starts[facet], self._spans[facet]
         along = (np.sum(offset * span, axis=1) / self._lengths[facet] ** 2).clip(0.0, 1.0)

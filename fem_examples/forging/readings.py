@@ -41,7 +41,7 @@ class Readings:
             "time_s": totals["time"],
             "stroke_mm": case.height - totals["height"],
             "reduction": 1.0 - totals["height"] / case.height,
-            "force_kN": 1e-3 * totals["force"],
+            "force_kN": 0.0 if totals["idle"] else 1e-3 * totals["force"],
             **self._radii(),
             "max_plastic_strain": body.largest(self._mechanics.material.trial.plastic_strain),
             "max_temperature_K": body.largest(temperature),

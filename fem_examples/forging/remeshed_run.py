@@ -1,7 +1,6 @@
 """A forging between shaped dies, which gets a new mesh whenever it has worn one out."""
 
 import dataclasses
-import json
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,6 @@ import numpy as np
 from flowstress.fem_examples.common.body import Body
 from flowstress.fem_examples.common.enthalpy import Enthalpy
 from flowstress.fem_examples.common.loop import Stopped, on_first_rank
-from flowstress.fem_examples.common.remeshing.simplices import Simplices
 from flowstress.fem_examples.common.remeshing.transfer import transferred
 from flowstress.fem_examples.common.remeshing.triangles import MeshingFailed
 from flowstress.fem_examples.common.workpiece import ORIGIN, Workpiece
@@ -19,6 +17,7 @@ from flowstress.fem_examples.forging.presses.press import DEFAULT_STEP, Motion
 from flowstress.fem_examples.forging.profile_dies import ProfileDies
 from flowstress.fem_examples.forging.remesher import Inspection, Remesher
 from flowstress.fem_examples.forging.run import Upsetting
+from flowstress.fem_examples.forging.seams import Seams
 
 # At the default step, a step aims at this plastic strain, as a mean by work, and at this in a cell.
 _MEAN_STRAIN, _LARGEST_STRAIN = 0.05, 0.5
@@ -41,8 +40,7 @@ class RemeshedForging(Upsetting):
         self._sizing, self._dies = case.sizing, case.dies
         self._remeshes, self._fresh = 0, True
         self._most_strain = 2.0 * _LARGEST_STRAIN * max(case.step / DEFAULT_STEP, 1.0)
-        self._laps: list[dict[str, Any]] = []
-        """Each has its `place` in the present undeformed shape."""
+        self._seams = Seams()
         super().__init__(case, body)
         volume = body.total(self._forging.mechanics.material.volumes)
         self._full_load = 1e-3 * self._forging.mechanics.typical_stress * volume / case.height
@@ -54,8 +52,7 @@ class RemeshedForging(Upsetting):
     def advance(self) -> None:
         if not self._fresh:
             inspection = self._inspect()
-            self.wear = inspection.wear()
-            if max(self.wear.values()) * self._sizing.frequency >= 1.0:
+            if max(inspection.wear().values()) * self._sizing.frequency >= 1.0:
                 self._remesh(inspection)
         super().advance()
         self._fresh = False
@@ -72,8 +69,10 @@ class RemeshedForging(Upsetting):
         if motion.activity != "press":
             return np.inf
         mean, largest = self._forging.strain_increments()
-        forces = [row["force_kN"] for row in self.rows[-2:]]
-        change = abs(forces[1] - forces[0]) / max(*forces, self._full_load)
+        # The rows of a pause have no load.
+        loads = (row["force_kN"] for row in reversed(self.rows) if row["force_kN"])
+        now, before = next(loads, 0.0), next(loads, 0.0)
+        change = abs(now - before) / max(now, before, self._full_load)
         used = max(mean / _MEAN_STRAIN, largest / _LARGEST_STRAIN, change / _LOAD_CHANGE, 1e-9)
         return self._case.step / DEFAULT_STEP / used
 
@@ -95,11 +94,7 @@ class RemeshedForging(Upsetting):
         except MeshingFailed as error:
             raise Stopped(f"the billet cannot be remeshed, because {error}") from error
         self._note_laps(inspection)
-        if self._laps:
-            mesh = Simplices(new.shape, new.positions)
-            places = mesh.interpolate(new.shape.points, mesh.locate(self._lap_positions()))
-            for lap, place in zip(self._laps, places.tolist(), strict=True):
-                lap["place"] = place
+        self._seams.move(inspection.workpiece, new)
         self._start_on(new, self._forging.totals)
         self._remeshes, self._fresh = self._remeshes + 1, True
 
@@ -108,22 +103,9 @@ class RemeshedForging(Upsetting):
         self._build(case, Body(workpiece.shape, self.body.comm), totals)
 
     def _note_laps(self, inspection: Inspection) -> None:
-        if not len(folds := inspection.laps):
-            return
-        mesh, row = inspection.mesh, self.rows[-1]
-        known = list(self._lap_positions())
-        places = mesh.interpolate(mesh.shape.points, mesh.locate(folds))
-        for fold, place in zip(folds, places.tolist(), strict=True):
-            if all(np.linalg.norm(fold - lap) > _SAME_LAP * self._sizing.largest for lap in known):
-                known.append(fold)
-                formed = {key: row[key] for key in ("time_s", "stroke_mm")}
-                self._laps.append({**formed, "formed_at_mm": fold.tolist(), "place": place})
-
-    def _lap_positions(self) -> np.ndarray:
-        workpiece = self.workpiece()
-        undeformed = Simplices(workpiece.shape, workpiece.shape.points)
-        places = np.reshape([lap["place"] for lap in self._laps], (-1, 2))
-        return undeformed.interpolate(workpiece.positions, undeformed.locate(places))
+        moment = {key: self.rows[-1][key] for key in ("time_s", "stroke_mm")}
+        reach = _SAME_LAP * self._sizing.largest
+        self._seams.add(inspection.workpiece, inspection.laps, reach, moment)
 
     def _row(self) -> dict[str, float]:
         return super()._row() | {"operation": 1, "remeshes": self._remeshes}
@@ -136,13 +118,13 @@ class RemeshedForging(Upsetting):
     def checkpoint(self) -> dict[str, Any]:
         saved = {_SAVED + name: x for name, x in self.workpiece().arrays().items()}
         counts = {"remeshes": self._remeshes, "fresh": int(self._fresh)}
-        return super().checkpoint() | saved | counts | {"laps": np.array(json.dumps(self._laps))}
+        return super().checkpoint() | saved | counts | {"laps": np.array(self._seams.text())}
 
     def restore(self, saved: dict[str, np.ndarray]) -> None:
         arrays = {name.removeprefix(_SAVED): x for name, x in saved.items() if _SAVED in name}
         self._start_on(Workpiece.from_arrays(arrays), self._forging.totals)
         self._remeshes, self._fresh = int(saved["remeshes"]), bool(saved["fresh"])
-        self._laps = json.loads(str(saved["laps"]))
+        self._seams = Seams(str(saved["laps"]))
         super().restore(saved)
 
     def place(self) -> str:
@@ -165,12 +147,9 @@ class RemeshedForging(Upsetting):
             "filled_fraction": filled,
             "unfilled": pockets,
         }
-        laps = [
-            {"x_mm": x, "z_mm": z, **{key: lap[key] for key in lap if key != "place"}}
-            for lap, (x, z) in zip(self._laps, self._lap_positions().tolist(), strict=True)
-        ]
         return summary | {
-            "laps": laps,
+            "laps": self._seams.summary(workpiece),
+            "reached_melting": self._checks.reached_melting(self.rows),
             "operations": [operation],
             "cell_size_mm": self._sizing.largest,
         }

@@ -26,6 +26,7 @@ _WORST_QUALITY, _MEAN_QUALITY = 0.25, 0.8
 _TOO_LONG, _MORE_CELLS = 2.2, 0.15
 # Or once a die cuts an edge by this share of its length.
 _CUT = 0.1
+_OFF_DIE = 0.5  # In finest cells.
 _BILLET_CORNER = 0.5  # Radians.
 # The surface is looked at this many steps ahead, and is free if it is this many cells from a die.
 _STEPS_AHEAD, _FREE = 3.0, 0.02
@@ -83,13 +84,16 @@ class Inspection:
                 more.mean() / _MORE_CELLS,
             ),
             "cutting": 2.0 * cut.max() / _CUT - 1.0,
-            "lap": np.inf if len(self.laps) else 0.0,
+            "lap": np.inf if len(self._welded[1]) else 0.0,
         }
 
     @property
     def laps(self) -> np.ndarray:
-        """The places where the surface has folded."""
-        return self._welded[1]
+        """Where the surface has folded. Nodes that overtake one another on a die are no lap."""
+        folds = self._welded[1]
+        if not len(folds):
+            return folds
+        return folds[self.dies.nearest(folds, self.height).gap > _OFF_DIE * self.sizing.finest]
 
     def new_mesh(self, roughening: float = 1.0) -> Shape:
         """`roughening` scales the sizes, for a mesh that differs from one that has failed."""

@@ -11,9 +11,10 @@ from flowstress.fem_examples.common.loop import Process, Stopped
 from flowstress.fem_examples.common.workpiece import Workpiece
 from flowstress.fem_examples.forging.case import KILONEWTONS_PER_TONNE, ForgingCase
 from flowstress.fem_examples.forging.checks import Checks
+from flowstress.fem_examples.forging.equilibrium import StepFailed
 from flowstress.fem_examples.forging.presses.press import DEFAULT_STEP, Motion
 from flowstress.fem_examples.forging.readings import Readings
-from flowstress.fem_examples.forging.step import Forging, StepFailed
+from flowstress.fem_examples.forging.step import Forging
 
 # Kelvin, at the default step. A step aims at this mean change, and fails at twice as much.
 _HEATING_PER_STEP = 25.0

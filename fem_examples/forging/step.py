@@ -15,6 +15,7 @@ from flowstress.fem_examples.common.fields import determinant
 from flowstress.fem_examples.common.workpiece import STATE_COLUMNS, Workpiece
 from flowstress.fem_examples.forging.case import ForgingCase
 from flowstress.fem_examples.forging.contact import Touch
+from flowstress.fem_examples.forging.equilibrium import Equilibrium, Solution, StepFailed
 from flowstress.fem_examples.forging.heat import HeatFlow
 from flowstress.fem_examples.forging.mechanics import Mechanics
 from flowstress.fem_examples.forging.presses.press import Motion, Ram
@@ -22,24 +23,11 @@ from flowstress.fem_examples.forging.presses.press import Motion, Ram
 # The rest of the frictional heat goes into the dies. With no conduction, the billet's share would
 # stay in a skin as thin as the mesh allows and heat it without limit, so then it has none.
 _BILLET_SHARE_OF_FRICTION = {"coupled": 0.5, "adiabatic": 0.0, "isothermal": 0.0}
-# A step is solved again while its friction is out of date by this share of the press's work.
-_FRICTION_LAG, _MOST_PASSES = 3e-3, 8
-# And, a few times, while a die's plane is out by this share of the nodes' spacing.
-_PLANE_ERROR, _MOST_PASSES_FOR_SHAPE = 0.01, 4
-# Between shaped dies the first solve only corrects the forecast, so it can be rough.
-_SHAPED_TOLERANCES = 3e-2, 3e-4
-_MOST_REVISIONS = 12
 # A node of a new mesh that is within this share of its spacing from a die is pressed against it.
 _TOUCHING = 0.05
 _IN_MOTION = ("velocity", "heating_rate", "flow_stress", "friction_MPa")
 _SHARE_OF_LARGEST_CHANGE = 0.5
 ENERGIES = ("press_work", "plastic_work", "friction_work", "heat_to_dies", "heat_to_air")
-# Kelvin. Equilibrium is found at the last rate of heating, carried on by no more than this.
-_MOST_FORECAST = 50.0
-
-
-class StepFailed(Exception):
-    """The step was not taken, and a shorter one may succeed."""
 
 
 class _Work(NamedTuple):
@@ -80,6 +68,9 @@ class Forging:
             "flow_stress": given.get("flow_stress", np.full(count, mechanics.typical_stress)),
         }
         self.totals = dict(totals) if totals else self._first_totals()
+        self._equilibrium = Equilibrium(
+            case, body, mechanics, self.nodal, self.cellwise, self.totals
+        )
         self.refresh()
         self._pointwise = mechanics.pointwise()
         self._pointwise["drift"] = self._drift(self._pointwise)
@@ -104,9 +95,9 @@ class Forging:
         """Start from the pressure that a last run or mesh left on the surface, or from a guess."""
         mechanics, nodal, contact = self.mechanics, self.nodal, self.mechanics.contact
         touch = mechanics.touch()
-        nodal.update(gap=self._on_nodes(np.maximum(-touch.penetration, 0.0)))
+        nodal.update(gap=mechanics.on_nodes(np.maximum(-touch.penetration, 0.0)))
         nodal.update(areas=mechanics.areas())
-        facing = self._on_nodes(nodal["areas"][contact.nodes, 1])
+        facing = mechanics.on_nodes(nodal["areas"][contact.nodes, 1])
         if self._case.sizing:
             facing[contact.nodes] *= -touch.penetration < _TOUCHING * contact.spacing
         forces = given.get("contact_pressure_MPa", 0.0) * facing
@@ -124,7 +115,7 @@ class Forging:
 
     @property
     def ram(self) -> Ram:
-        return Ram(*(self.totals[name] for name in Ram._fields))
+        return self._equilibrium.ram
 
     def workpiece(self, in_motion: bool = False) -> Workpiece:
         """Fields that the forging knows nothing of are carried along.
@@ -155,7 +146,7 @@ class Forging:
         mechanics.values[:] = self.nodal["values"]
         mechanics.set_conditions(self.nodal["temperature"], 0.0)
         mechanics.material.update(0.0)
-        self._move_dies(self.totals["height"])
+        self._equilibrium.move_dies(self.totals["height"])
 
     def advance(self, motion: Motion, most_heating: float, most_strain: float) -> float:
         """Take a step, or the one that the press makes of it, and return its `_heating`.
@@ -165,14 +156,16 @@ class Forging:
         mechanics, pressing = self.mechanics, motion.activity == "press"
         loads, supplied = self.nodal, np.zeros(len(self._body.points))
         if pressing:
-            ram, loads, touch = self._press(motion)
-            motion = motion._replace(time=ram.time)
-            work = self._work(loads, touch)
+            solution = self._equilibrium.find(motion)
+            motion, loads = motion._replace(time=solution.ram.time), solution.loads
+            work = self._work(loads, solution.touch)
             if self._body.largest(work.strain) > most_strain:
                 mechanics.problem.rollback()
                 mechanics.values[:] = self.nodal["values"]
                 raise StepFailed("a cell is strained too far in one step")
-            supplied = self._body.accumulate(self._on_nodes(self._friction_share * work.friction))
+            supplied = self._body.accumulate(
+                mechanics.on_nodes(self._friction_share * work.friction)
+            )
             supplied += self._case.heat.fraction * mechanics.project.integrate(work.plastic)
 
         old = temperature = self.nodal["temperature"]
@@ -181,7 +174,7 @@ class Forging:
             surface, facing = loads["areas"].T
             facing = facing * (motion.activity != "transfer")
             if motion.activity == "rest":
-                facing = facing * (1.0 - self._on_nodes(mechanics.touch().lift))
+                facing = facing * (1.0 - mechanics.on_nodes(mechanics.touch().lift))
             exposed = surface - facing * (loads["normal_force"] > 0.0)
             temperature, to_dies, to_air = self.heat.advance(
                 old, time_step, supplied, facing, loads["gap"], exposed
@@ -192,7 +185,7 @@ class Forging:
             raise StepFailed("the temperature changes too fast")
 
         if pressing:
-            self._accept_equilibrium(ram, loads, touch, work)
+            self._accept(solution, work)
         else:
             self.totals["idle"] += time_step
         self.nodal.update(temperature=temperature, heating_rate=(temperature - old) / time_step)
@@ -215,132 +208,9 @@ class Forging:
         mean = body.total(volumes * change[: body.owned]) / body.total(volumes)
         return max(_SHARE_OF_LARGEST_CHANGE * body.largest(change), mean)
 
-    def _press(self, motion: Motion) -> tuple[Ram, dict[str, np.ndarray], Touch]:
-        """Solve the step, and again for as long as the press could not have taken it."""
-        mechanics, ram, total = self.mechanics, self.ram, self._body.total
-        shift = self.nodal["velocity"][:, :-1] / (ram.speed or 1.0)
-        for _ in range(_MOST_REVISIONS):
-            loads, touch = self._find_equilibrium(motion, shift)
-            force, travel = total(mechanics.contact.press_forces(touch)), ram.height - motion.height
-            shortening = self.totals["billet_height"] - self._billet_height(
-                motion.height, force, touch
-            )
-            trial = Ram(
-                motion.time,
-                motion.height,
-                travel / (motion.time - ram.time),
-                force,
-                ram.press_work + 0.5 * (force + self.totals["held_force"]) * shortening,
-                self._sensitivity() if self._case.press.yields else 0.0,
-                motion.blow,
-                0.0,
-            )
-            if (revised := self._case.press.revised(ram, trial)) is None:
-                return trial, loads, touch
-            motion, shift = revised, (mechanics.values - self.nodal["values"])[:, :-1] / travel
-            mechanics.values[:] = self.nodal["values"]
-        raise StepFailed("the press finds no motion that keeps within its force or energy")
-
-    def _find_equilibrium(
-        self, motion: Motion, shift: np.ndarray
-    ) -> tuple[dict[str, np.ndarray], Touch]:
-        """Solve the step, and return its `_loads` and its contact.
-
-        `shift` is how the nodes are likely to move for each mm of the dies' travel.
-        """
-        mechanics, nodal, ram, case = self.mechanics, self.nodal, self.ram, self._case
-        time_step, travel = motion.time - ram.time, ram.height - motion.height
-        if going_on := travel * ram.speed > 0.0:
-            # Going on as in the last step is a far better start than standing still.
-            mechanics.displacement[:] += shift * travel
-        elif travel > 0.0 and ram.force == 0.0 and not case.sizing:
-            self._squeeze_evenly(motion.height)
-        rise = np.clip(nodal["heating_rate"] * time_step, -_MOST_FORECAST, _MOST_FORECAST)
-        self._move_dies(motion.height)
-        if case.sizing:
-            strain = self.cellwise["plastic_strain_rate"].ravel() * travel / (ram.speed or np.inf)
-            softness = strain / mechanics.project.at_points(nodal["flow_stress"])
-            mechanics.set_conditions(
-                nodal["temperature"] + rise, softness, self._pointwise["drift"]
-            )
-            if going_on:
-                mechanics.seat(nodal["normal_force"])
-        else:
-            strain = np.log(case.shape.height(case.shape.points) / motion.height)
-            softness = strain / self.totals["stress_scale"]
-            mechanics.set_conditions(nodal["temperature"] + rise, softness)
-        return self._solve(time_step, motion.height)
-
-    def _move_dies(self, height: float) -> None:
-        contact, totals = self.mechanics.contact, self.totals
-        start = self.nodal["values"][contact.nodes, :-1]
-        contact.begin_step(height, totals["height"] - height, start, totals["pressure_scale"])
-        self.mechanics.face_dies(self.mechanics.nearest_dies(height))
-
-    def _solve(self, time_step: float, height: float) -> tuple[dict[str, np.ndarray], Touch]:
-        """Friction and the dies' planes start from a forecast, and catch up if that matters."""
-        mechanics, contact, total = self.mechanics, self.mechanics.contact, self._body.total
-        bound, travel = self._friction_bound(self.nodal), self.totals["height"] - height
-        shaped, problem = self._case.sizing is not None, mechanics.problem
-        if shaped:
-            squares = total(self.nodal["normal_force"] ** 2) / self._body.shape.copies
-            problem.least_force = np.sqrt(squares) * bool(self.totals["force"])
-        for done in range(1, _MOST_PASSES + 1):
-            if shaped:
-                problem.tolerance = _SHAPED_TOLERANCES[done > 1]
-            contact.bound_friction(bound)
-            converged = problem.solve(time_step)
-            self.totals["iterations"] += max(len(problem.residual_norms) - 1, 0)
-            if not converged:
-                mechanics.values[:] = self.nodal["values"]
-                raise StepFailed(problem.failure)
-            touch = mechanics.touch()
-            loads = self._loads(touch)
-            if travel <= 0.0 or done == _MOST_PASSES:
-                break
-            bound = self._friction_bound(loads)
-            change = contact.friction_forces(touch, bound) - contact.friction_forces(touch)
-            lag = total(change * touch.distance)
-            settled = abs(lag) <= _FRICTION_LAG * 0.5 * total(loads["normal_force"]) * travel
-            if shaped and done < _MOST_PASSES_FOR_SHAPE:
-                nearest = mechanics.nearest_dies(height)
-                error = contact.plane_error(nearest, mechanics.displacement[contact.nodes])
-                settled = settled and done > 1 and self._body.largest(error) <= _PLANE_ERROR
-                if not settled:
-                    mechanics.face_dies(nearest)
-                    mechanics.seat(loads["normal_force"])
-            if settled:
-                break
-        return loads, touch
-
-    def _loads(self, touch: Touch) -> dict[str, np.ndarray]:
-        """The nodal values of the last solve that friction and the loss of heat depend on."""
-        mechanics = self.mechanics
-        stress = self._case.law.evaluate(*self._conditions(), threads=1).stress
-        return {
-            "normal_force": self._on_nodes(touch.normal_force),
-            "friction_force": self._on_nodes(mechanics.contact.friction_forces(touch)),
-            "gap": self._on_nodes(np.maximum(-touch.penetration, 0.0)),
-            "flow_stress": mechanics.project(stress),
-            "areas": mechanics.areas(),
-        }
-
-    def _sensitivity(self) -> float:
-        """d ln σ / d ln ṗ of the last solve, as a mean by work."""
-        material, total = self.mechanics.material, self._body.total
-        flow = self._case.law.evaluate(*self._conditions(), threads=1)
-        work = material.trial.plastic_work * material.volumes
-        slopes = flow.d_rate * material.trial.plastic_rate / np.maximum(flow.stress, 1e-300)
-        return total(work * slopes) / max(total(work), 1e-300)
-
     def _drift(self, pointwise: dict[str, np.ndarray]) -> np.ndarray:
         """The change of volume that neither heat nor pressure accounts for. It sums to nothing."""
         return determinant(self.mechanics.material.deformation) - 1.0 - pointwise["dilatation"]
-
-    def _on_nodes(self, on_surface: np.ndarray) -> np.ndarray:
-        values = np.zeros(len(self._body.points))
-        values[self.mechanics.contact.nodes] = on_surface
-        return values
 
     def _work(self, loads: dict[str, np.ndarray], touch: Touch) -> _Work:
         mechanics, nodes = self.mechanics, self.mechanics.contact.nodes
@@ -359,29 +229,12 @@ class Forging:
             new,
         )
 
-    def _conditions(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        material = self.mechanics.material
-        return material.trial.plastic_strain, material.trial.plastic_rate, material.temperatures()
-
-    def _friction_bound(self, loads: dict[str, np.ndarray]) -> np.ndarray:
-        contact, nodes = self.mechanics.contact, self.mechanics.contact.nodes
-        strength = loads["flow_stress"][nodes] / np.sqrt(3.0) * loads["areas"][nodes, 1]
-        return contact.friction_bound(loads["normal_force"][nodes], strength)
-
-    def _squeeze_evenly(self, height: float) -> None:
-        """A first guess that just fits between the dies."""
-        levels = self._body.points[:, -1] + self.mechanics.displacement[:, -1]
-        top = self._body.largest(levels) * (2 if self._case.shape.mirrored else 1)
-        self.mechanics.displacement[:, -1] += levels * min(height / top - 1.0, 0.0)
-
-    def _accept_equilibrium(
-        self, ram: Ram, loads: dict[str, np.ndarray], touch: Touch, work: _Work
-    ) -> None:
+    def _accept(self, solution: Solution, work: _Work) -> None:
+        ram, billet_height, loads, _ = solution
         mechanics, body, totals = self.mechanics, self._body, self.totals
         material, time_step = mechanics.material, ram.time - totals["time"]
         mechanics.problem.commit()
-        totals.update(ram._asdict(), held_force=ram.force)
-        totals["billet_height"] = self._billet_height(ram.height, ram.force, touch)
+        totals.update(ram._asdict(), held_force=ram.force, billet_height=billet_height)
         totals["friction_work"] += body.total(work.friction)
         totals["elastic_work"] += body.total(work.elastic * material.volumes)
         plastic = work.plastic * material.volumes
@@ -389,7 +242,7 @@ class Forging:
         for name, values in work.pointwise.items():
             self._pointwise[name][:] = values
         if self._case.law.tested_box is not None:
-            beyond = coverage.outside(self._case.law.tested_box, *self._conditions())
+            beyond = coverage.outside(self._case.law.tested_box, *mechanics.conditions())
             outside = body.comm.allreduce(coverage.work_outside(beyond, plastic))
             totals["work_outside"] = totals["work_outside"] + body.shape.copies * outside
         self.nodal.update(
@@ -398,16 +251,6 @@ class Forging:
             **loads,
         )
         self._raise_scales()
-
-    def _billet_height(self, between_dies: float, force: float, touch: Touch) -> float:
-        """The press works over this, and not while it crosses a gap to the billet."""
-        body = self._body
-        if force:
-            return between_dies + body.total(touch.normal_force * touch.penetration) / force
-        if self._case.sizing:
-            return between_dies
-        levels = body.points[:, -1] + self.mechanics.displacement[:, -1]
-        return body.largest(levels) + body.largest(levels if body.shape.mirrored else -levels)
 
     def _raise_scales(self) -> None:
         """Keep up with a billet that chills or a friction hill that grows far past the start."""

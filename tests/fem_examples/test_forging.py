@@ -224,6 +224,6 @@ def test_a_faulty_case_names_its_key(change, cause):
 
 
 def test_an_operation_overrides_the_dies():
-    assert build_case(forging(BILLET, {"stroke": "1 mm", "friction": "sticking"})).friction.sticking
+    assert build_case(forging(BILLET, {"stroke": "1 mm", "friction": "sticking"})).friction.grips
     with pytest.raises(FlowstressError, match=r"operation\[0\].friction.shear: must lie"):
         build_case(forging(BILLET, {"stroke": "1 mm", "friction": {"shear": 2}}))

@@ -28,7 +28,7 @@ def triangulate(outline: np.ndarray, sizes: Sizes) -> tuple[np.ndarray, np.ndarr
     tree = scipy.spatial.KDTree(outline)
     points, cells = outline, tree.query(fans.reshape(-1, 4, 2)[:, :3])[1]
     lengths = np.linalg.norm(np.roll(outline, -1, axis=0) - outline, axis=1)
-    spacing = 0.5 * (lengths + np.roll(lengths, 1))
+    spacing = 2.0 / (1.0 / lengths + 1.0 / np.roll(lengths, 1))
     for _ in range(_PASSES):
         wanted, at_outline = sizes(points), scipy.spatial.KDTree(points).query(outline)[1]
         wanted[at_outline] = spacing

@@ -22,7 +22,7 @@ _HEAT_PROPERTIES = {
     "coupled": ("density", "specific_heat", "conductivity"),
 }
 # Shear friction fades out with the contact pressure below this many times the friction stress.
-_STEEPEST_COULOMB = 2.0
+STEEPEST_COULOMB = 2.0
 
 
 def read_material(root: Setting, heat: Heat) -> Law:
@@ -51,7 +51,7 @@ def read_friction(setting: Setting) -> Friction:
         return Friction(math.inf, 1.0) if sticking else Friction(0.0, 0.0)
     if not setting.table("coulomb", "shear").value:
         raise setting.error("give shear, coulomb or both")
-    coulomb = read_fraction(setting["coulomb"]) if "coulomb" in setting else _STEEPEST_COULOMB
+    coulomb = read_fraction(setting["coulomb"]) if "coulomb" in setting else STEEPEST_COULOMB
     return Friction(coulomb, read_fraction(setting.get("shear", 1.0)))
 
 

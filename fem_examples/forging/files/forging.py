@@ -42,6 +42,8 @@ def read_case(root: Setting) -> ForgingCase:
     step, linear_solver = conditions.read_solver(root)
     heat = conditions.read_heat(root["heat"], dies)
     law, friction = conditions.read_material(root, heat), conditions.read_friction(dies["friction"])
+    if friction.sticking:  # Metal that merely brushes a wall would be seized and let go in turn.
+        friction = dataclasses.replace(friction, coulomb=conditions.STEEPEST_COULOMB)
     mesh = root.get("mesh", {}).table("geometry", "size", "divisions", "remeshing", "file", "unit")
     faces = [read_face(operation, "upper"), read_face(operation, "lower")]
     symmetric = all(face is None or face[:, 0].min() >= 0.0 for face in faces)

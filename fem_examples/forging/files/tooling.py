@@ -8,11 +8,16 @@ import shapely
 from flowstress.fem_examples.common.shapes import Shape
 from flowstress.fem_examples.forging import closing
 from flowstress.fem_examples.forging.drawings import DrawnError
-from flowstress.fem_examples.forging.profile_dies import LOWER, UPPER, Die, ProfileDies, rounded
+from flowstress.fem_examples.forging.profile_dies import (
+    FLAT_REACH,
+    LOWER,
+    UPPER,
+    Die,
+    ProfileDies,
+    rounded,
+)
 from flowstress.plugin.settings import Setting
 
-# A flat die reaches this many times the billet's size from the axis.
-_FLAT_REACH = 50.0
 # Rounding takes at most the first of these many finest cells off a sharp edge, and reaches at most
 # the second along its sides.
 _ROUNDING = 0.8, 5.0
@@ -126,7 +131,7 @@ class Tooling(NamedTuple):
 def _whole(face: np.ndarray | None, size: float, shape: Shape, setting: Setting) -> np.ndarray:
     """A profile that lies at x ≥ 0 is half of a die. Only the half can touch a half billet."""
     if face is None:
-        return np.array([[-1.0, 0.0], [1.0, 0.0]]) * _FLAT_REACH * size
+        return np.array([[-1.0, 0.0], [1.0, 0.0]]) * FLAT_REACH * size
     if face[:, 0].min() < 0.0:
         if shape.axisymmetric:
             cause = "a revolved profile needs x ≥ 0; draw only its half from the axis outward"
@@ -134,7 +139,7 @@ def _whole(face: np.ndarray | None, size: float, shape: Shape, setting: Setting)
         return face
     if face[0, 0] > 0.0:
         # The two sides of an opening are joined far behind it, where no metal gets to.
-        behind = np.abs(face[:, 1]).max() + _FLAT_REACH * size
+        behind = np.abs(face[:, 1]).max() + FLAT_REACH * size
         z = behind if setting.key.endswith("upper") else -behind
         face = np.vstack([[0.0, z], [face[0, 0], z], face])
     face = face[np.flatnonzero(face[:, 0])[0] - 1 :]
