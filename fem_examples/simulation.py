@@ -10,14 +10,13 @@ from typing import Any
 import numpy as np
 
 from flowstress.fem_examples.common.band import Band
+from flowstress.fem_examples.common.drawn_error import DrawnError
 from flowstress.fem_examples.common.folder import REPORT, claim_folder, remove_picture, save_picture
 from flowstress.fem_examples.common.inputs import fingerprint, input_files, input_rows
 from flowstress.fem_examples.common.loop import Observer, Progress, Results, march, on_first_rank
+from flowstress.fem_examples.common.workpiece import Workpiece
 from flowstress.fem_examples.forging.case import ForgingCase
-from flowstress.fem_examples.forging.die_sections import DieMeshes
-from flowstress.fem_examples.forging.drawings import DrawnError
-from flowstress.fem_examples.forging.files import forging, upsetting
-from flowstress.fem_examples.forging.profile_dies import ProfileDies
+from flowstress.fem_examples.forging.files import upsetting
 from flowstress.fem_examples.taylor import case as taylor
 from flowstress.plugin import FlowstressError
 from flowstress.plugin.files import PathLike
@@ -25,6 +24,7 @@ from flowstress.plugin.settings import Setting
 from flowstress.plugin.temperatures import TemperatureWarning
 
 Case = ForgingCase | taylor.TaylorCase
+_FOR_FORGING = ("shapely", "mmgpy", "ezdxf")
 
 
 def build_case(tables: Mapping[str, Any]) -> Case:
@@ -49,7 +49,6 @@ def run(
     from mpi4py import MPI
 
     from flowstress.fem_examples.common.body import Body
-    from flowstress.fem_examples.forging.remeshed_run import RemeshedForging
     from flowstress.fem_examples.forging.run import Upsetting
     from flowstress.fem_examples.taylor.run import run_impact
 
@@ -59,7 +58,11 @@ def run(
     # A case's temperatures carry their units, and the summary gives the work outside the tests.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", TemperatureWarning)
-        return march((RemeshedForging if case.sizing else Upsetting)(case, body), observers)
+        if not case.sizing:
+            return march(Upsetting(case, body), observers)
+        from flowstress.fem_examples.forging.remeshed_run import RemeshedForging
+
+        return march(RemeshedForging(case, body), observers)
 
 
 def simulate(
@@ -97,10 +100,9 @@ def simulate(
         raise root["material"]["law"].error(str(error)) from error
     outputs = on_first_rank(world, lambda: claim_folder(folder, inputs, force))
     on_first_rank(world, lambda: remove_picture(folder, inputs))
-    dies = _profile_dies(checked)
-    faces = [die.face for die in dies.drawn] if dies else []
+    dies = checked.dies if isinstance(checked, ForgingCase) and checked.sizing else None
+    faces, meshes = _drawings(dies, checked.workpiece) if dies else ([], None)
     identity = fingerprint(root, checked.law, checked.workpiece, faces)
-    meshes = DieMeshes(dies, checked.workpiece) if dies else None
     files = Output(folder, outputs, identity, resume, meshes)
     observers = [*bands, files, *([Progress()] if shown else [])]
     results = dataclasses.replace(run(checked, observers, world), folder=folder)
@@ -129,9 +131,11 @@ def _with_picture(error: DrawnError, folder: Path, inputs: list[Path]) -> DrawnE
     return DrawnError(f"{error}; {words}", error.lines, error.marks)
 
 
-def _profile_dies(case: Case) -> ProfileDies | None:
-    dies = case.dies if isinstance(case, ForgingCase) else None
-    return dies if isinstance(dies, ProfileDies) else None
+def _drawings(dies: Any, workpiece: Workpiece) -> tuple[list[np.ndarray], Any]:
+    """The faces of a forging's dies, and their meshes for ParaView."""
+    from flowstress.fem_examples.forging.die_sections import DieMeshes
+
+    return [die.face for die in dies.drawn], DieMeshes(dies, workpiece)
 
 
 def _band(case: Case, observers: Sequence[Observer], comm: Any) -> Band:
@@ -139,8 +143,13 @@ def _band(case: Case, observers: Sequence[Observer], comm: Any) -> Band:
 
 
 def _read(root: Setting) -> Case:
-    readers = {"upsetting": upsetting, "forging": forging, "taylor": taylor}
-    return readers[root["kind"].choice(readers)].read_case(root)
+    if (kind := root["kind"].choice(["upsetting", "forging", "taylor"])) != "forging":
+        return taylor.read_case(root) if kind == "taylor" else upsetting.read_case(root)
+    if missing := [name for name in _FOR_FORGING if importlib.util.find_spec(name) is None]:
+        raise root["kind"].error(f"a forging needs more packages: pip install {' '.join(missing)}")
+    from flowstress.fem_examples.forging.files import forging
+
+    return forging.read_case(root)
 
 
 def _as_in_a_file(value: Any) -> Any:

@@ -31,11 +31,15 @@ _SIGNATURES = {
     "drawn map": rb"<\?xml .{,800}Matplotlib v.+<!-- Plastic strain [\d.]+ -->.+"
     rb"<!-- Efficiency \xce\xb7 \(%\) -->.+<!-- Unstable -->",
     "history": rb"time_s,(?:stroke_mm,reduction,force_kN,[\w,]+,elastic_energy_J,heat_stored_J"
+    rb"(?:,operation,remeshes)?"
     rb"|length_mm,foot_radius_mm,speed_m_s,wall_force_kN,[\w,]+,total_energy_J,stable_step_s)\n",
-    "summary": rb'\{\n  "kind": "(?:upsetting|taylor)",\n  "status": "\w+",\n  "message": ',
+    "summary": rb'\{\n  "kind": "(?:upsetting|forging|taylor)",\n  "status": "\w+",\n  "message": ',
     "list of steps": rb'<\?xml version="1.0"\?>\n<VTKFile type="Collection"><Collection>\n'
-    rb'(?:<DataSet timestep="[^"]+" file="fields/step_\d+\.vtu"/>\n)+</Collection></VTKFile>\n\Z',
+    rb'(?:<DataSet timestep="[^"]+"(?: part="\d" name="\w+")? '
+    rb'file="fields/(?:step|dies)_\d+\.vtu"/>\n)+'
+    rb"</Collection></VTKFile>\n\Z",
     "step": rb'<\?xml .{,200}created by meshio.+Name="displacement_mm".+Name="plastic_strain"',
+    "dies": rb'<\?xml .{,200}created by meshio.+Name="flowstress_die"',
     "checkpoint": rb"PK\x03\x04.{26}fingerprint\.npy.+field_times\.npy",
     "metrics": rb"edge,model,set,restarts,r,[\w,]+,rmse_MPa_std,failure\n",
     "predictions": rb"edge,model,seed,set,[\w,]+,stress_MPa,predicted_MPa\n",

@@ -1,7 +1,7 @@
 """TOML files that users write, read so that every error names the file and the key."""
 
 import difflib
-import math
+import sys
 import tomllib
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -81,7 +81,7 @@ class Setting:
                 return convert(str(self.value), unit)
             except ValueError as error:
                 raise self.error(str(error)) from error
-        if type(self.value) not in (int, float) or not abs(self.value) < math.inf:
+        if type(self.value) not in (int, float) or not abs(self.value) <= sys.float_info.max:
             raise self.error(f"must be a plain number, not {self.value!r}")
         return float(self.value)
 

@@ -113,7 +113,8 @@ class Output(Observer):
         self._write_mesh(step_file(index), positions, kind, shape.cells[:, order], fields | vectors)
         if self._dies:
             points, cells = self._dies(row, positions)
-            self._write_mesh(step_file(index, DIES), points, "triangle", cells, {})
+            mark = {"flowstress_die": np.ones(len(points))}
+            self._write_mesh(step_file(index, DIES), points, "triangle", cells, mark)
         self._field_times.append(row["time_s"])
         self._outputs.write({self.folder / INDEX: index_text(self._field_times, bool(self._dies))})
 

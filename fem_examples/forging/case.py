@@ -2,13 +2,16 @@
 
 import math
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from flowstress.fem_examples.common import shapes
 from flowstress.fem_examples.common.workpiece import Workpiece
 from flowstress.fem_examples.forging.dies import Dies
 from flowstress.fem_examples.forging.presses.press import Press
-from flowstress.fem_examples.forging.sizing import Sizing
 from flowstress.plugin import Law
+
+if TYPE_CHECKING:
+    from flowstress.fem_examples.forging.sizing import Sizing
 
 KILONEWTONS_PER_TONNE = 9.80665
 MOST_WORK_ERROR = 0.03
@@ -73,7 +76,7 @@ class ForgingCase:
     """Those that the program chose, and answers for; None if the case sets the size of cells."""
     height: float
     """The billet's, as the dies first touch it."""
-    sizing: Sizing | None = None
+    sizing: "Sizing | None" = None
     """That of the cells of a forging that is remeshed."""
 
     @property

@@ -32,9 +32,10 @@ def distance(upper: Die, lower: Die, stroke: float = 0.0) -> float:
 
 def gap_after(upper: Die, lower: Die, stroke: float) -> float:
     """The least distance; or that along the press, if it is between walls that slide past."""
-    now, along = distance(upper, lower, stroke), headroom(upper.border, lower.border) - stroke
-    sliding = now >= distance(upper, lower, max(stroke - 1e3 * FIT, 0.0)) - 1e-3 * FIT
-    return along if sliding and np.isfinite(along) else now
+    along = headroom(upper.border, lower.border) - stroke
+    if np.isfinite(along) and _sliding(upper, lower, stroke):
+        return along
+    return distance(upper, lower, stroke)
 
 
 def stroke_to_gap(upper: Die, lower: Die, gap: float) -> float | None:
@@ -65,39 +66,60 @@ def filling(
 ) -> tuple[float, list[dict[str, Any]]]:
     """The filled share of the cavity, and each unfilled pocket that is wider than `tolerance`.
 
-    The cavity reaches out to where the dies come nearest, as at a flash land, or as far as both
-    touch the metal if that is further.
+    A pocket is shut in by the metal and the dies, or lies within their flash land. Open space
+    beside a billet, above a cup's wall or in a ring's bore is none.
     """
-    body = shapely.make_valid(shapely.Polygon(metal))
-    nearest = distance(upper, lower)
-    throat = upper.solid.buffer(1.01 * nearest + FIT).intersection(lower.solid)
-    touched = [
-        np.abs(metal[shapely.dwithin(shapely.points(metal), die.solid, tolerance), 0])
-        for die in (upper, lower)
-    ]
-    innermost = min(max(p.bounds[0], -p.bounds[2], 0.0) for p in shapely.get_parts(throat))
-    reach = max(innermost, min(x.max(initial=0.0) for x in touched), tolerance)
-    left = 0.0 if shape.axisymmetric or shape.mirrors else -reach
-    levels = np.concatenate([metal[:, 1], upper.face[:, 1], lower.face[:, 1]])
-    levels = levels[np.abs(levels - metal[:, 1].mean()) < NEARBY * np.ptp(metal)]
-    box = shapely.box(left, levels.min(), reach, levels.max())
-    spaces = shapely.get_parts(box.difference(shapely.union(upper.solid, lower.solid)))
-    cavity = shapely.union_all(spaces[shapely.area(shapely.intersection(spaces, body)) > 0.0])
-    empty = cavity.difference(body).buffer(-tolerance).buffer(tolerance, join_style="mitre")
-    pockets = [
+    body, far = shapely.make_valid(shapely.Polygon(metal)), NEARBY * np.ptp(metal)
+    halved = shape.axisymmetric or bool(shape.mirrors)
+    middle = metal[:, 1].mean()
+    around = shapely.box(0.0 if halved else -far, middle - far, far, middle + far)
+    empty = around.difference(shapely.union_all([upper.solid, lower.solid, body]))
+    wide = empty.buffer(-tolerance).buffer(tolerance, join_style="mitre").intersection(empty)
+    cavity = shapely.box(*np.column_stack([_lands(upper, lower), around.bounds[1::2]]).ravel())
+    pockets = []
+    for space in shapely.get_parts(wide):
+        left, bottom, right, top = space.bounds
+        is_open = max(-left, right, middle - bottom, top - middle) > far - 2.0 * tolerance
+        if is_open and cavity.area:
+            pockets += list(shapely.get_parts(space.intersection(cavity)))
+        elif not is_open and not (
+            shape.axisymmetric and metal[:, 0].min() > 0.0 >= left - tolerance
+        ):
+            pockets.append(space)
+    described = [
         {
             "x_mm": pocket.representative_point().x,
             "z_mm": pocket.representative_point().y,
             "volume_mm3": shape.copies * _volume(pocket, shape),
-            "outline_mm": shapely.get_coordinates(pocket.simplify(0.2 * tolerance).exterior)
-            .round(4)
-            .tolist(),
+            "outline_mm": np.round(pocket.simplify(0.2 * tolerance).exterior.coords, 4).tolist(),
         }
-        for pocket in shapely.get_parts(empty.intersection(cavity))
+        for pocket in pockets
         if pocket.area > tolerance**2
+        and pocket.distance(body) < 2.0 * tolerance
+        and np.ptp(pocket.bounds[1::2]) < 0.9 * far
     ]
-    unfilled, whole = sum(p["volume_mm3"] for p in pockets), shape.copies * _volume(cavity, shape)
-    return 1.0 - unfilled / whole if whole else 0.0, sorted(pockets, key=lambda p: -p["volume_mm3"])
+    filled = shape.copies * _volume(body.intersection(cavity) if cavity.area else body, shape)
+    unfilled = sum(pocket["volume_mm3"] for pocket in described)
+    return filled / max(filled + unfilled, 1e-300), sorted(
+        described, key=lambda p: -p["volume_mm3"]
+    )
+
+
+def _lands(upper: Die, lower: Die) -> tuple[float, float]:
+    """The x on each side at which the dies first come their nearest; 0 if they have no land."""
+    nearest = distance(upper, lower)
+    throats = shapely.get_parts(upper.solid.buffer(1.01 * nearest + FIT).intersection(lower.solid))
+    spans = shapely.bounds(throats)[:, ::2]
+    if _sliding(upper, lower, 0.0) or np.any((spans[:, 0] <= 0.0) & (spans[:, 1] >= 0.0)):
+        return 0.0, 0.0
+    left, right = spans[spans[:, 1] < 0.0, 1], spans[spans[:, 0] > 0.0, 0]
+    return (left.max(), right.min()) if len(left) and len(right) else (0.0, 0.0)
+
+
+def _sliding(upper: Die, lower: Die, stroke: float) -> bool:
+    """Whether the dies are nearest between walls that slide past one another."""
+    before = distance(upper, lower, stroke - 1e3 * FIT)
+    return distance(upper, lower, stroke) >= before - 1e-3 * FIT
 
 
 def _volume(region: Any, shape: Shape) -> float:

@@ -22,7 +22,7 @@ _ENDINGS = {
 
 
 def headline(summary: dict[str, Any]) -> str:
-    return "\n".join([_outcome(summary), *_laps(summary), pressing.trust_sentences(summary)])
+    return "\n".join([_outcome(summary), *_defects(summary), pressing.trust_sentences(summary)])
 
 
 def build(results: Results, dies: ProfileDies) -> Page:
@@ -33,8 +33,8 @@ def build(results: Results, dies: ProfileDies) -> Page:
         page.warning(f"The run {summary['message']}.")
     elif summary["operations"][0]["ended"] != "closed":
         page.warning(_ending(summary))
-    for lap in _laps(summary):
-        page.warning(lap)
+    for defect in _defects(summary):
+        page.warning(defect)
     page.paragraph(f"{_outcome(summary)}\n{pressing.trust_sentences(summary)}")
     if summary["steps"]:
         caption = "Load, temperatures and energies of the whole billet."
@@ -68,12 +68,14 @@ def _ending(summary: dict[str, Any]) -> str:
     )
 
 
-def _laps(summary: dict[str, Any]) -> list[str]:
-    return [
+def _defects(summary: dict[str, Any]) -> list[str]:
+    laps = [
         f"Lap at {_place(lap)}: the surface folded onto itself at {_length(lap['stroke_mm'])} mm "
         "of stroke. The run closed it to go on; the real part has a seam there."
         for lap in summary["laps"]
     ]
+    melted = "The hottest spot passed the melting point, so the real part may be burnt there."
+    return laps + [melted] * summary["reached_melting"]
 
 
 def _filled(operation: dict[str, Any]) -> str:

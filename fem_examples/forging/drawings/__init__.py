@@ -3,7 +3,7 @@
 `table` → `rows` with `fillets`, or `dxf` with its `curves` and `chains` → a `polyline` → `profiles`
 """
 
-from flowstress.fem_examples.forging.drawings.pictures import DrawnError
+from flowstress.fem_examples.common.drawn_error import DrawnError
 from flowstress.fem_examples.forging.drawings.profiles import read_outline, read_profile
 
 __all__ = ["DrawnError", "read_outline", "read_profile"]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from flowstress.fem_examples.forging.drawings.pictures import DrawnError
+from flowstress.fem_examples.common.drawn_error import DrawnError
 from flowstress.fem_examples.forging.drawings.polyline import SAME_POINT, Polyline, size_of, spelled
 from flowstress.plugin.errors import FlowstressError
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from flowstress.fem_examples.forging.drawings.pictures import DrawnError
+from flowstress.fem_examples.common.drawn_error import DrawnError
 from flowstress.plugin.errors import FlowstressError
 
 FACET_TURN = math.radians(2.0)
