@@ -16,7 +16,7 @@ from flowstress.fem_examples.common.inputs import fingerprint, input_files, inpu
 from flowstress.fem_examples.common.loop import Observer, Progress, Results, march, on_first_rank
 from flowstress.fem_examples.common.workpiece import Workpiece
 from flowstress.fem_examples.forging.case import ForgingCase
-from flowstress.fem_examples.forging.files import upsetting
+from flowstress.fem_examples.forging.files import conditions, upsetting
 from flowstress.fem_examples.taylor import case as taylor
 from flowstress.plugin import FlowstressError
 from flowstress.plugin.files import PathLike
@@ -24,7 +24,6 @@ from flowstress.plugin.settings import Setting
 from flowstress.plugin.temperatures import TemperatureWarning
 
 Case = ForgingCase | taylor.TaylorCase
-_FOR_FORGING = ("shapely", "mmgpy", "ezdxf")
 
 
 def build_case(tables: Mapping[str, Any]) -> Case:
@@ -100,7 +99,7 @@ def simulate(
         raise root["material"]["law"].error(str(error)) from error
     outputs = on_first_rank(world, lambda: claim_folder(folder, inputs, force))
     on_first_rank(world, lambda: remove_picture(folder, inputs))
-    dies = checked.dies if isinstance(checked, ForgingCase) and checked.sizing else None
+    dies = checked.dies if isinstance(checked, ForgingCase) and checked.kind == "forging" else None
     faces, meshes = _drawings(dies, checked.workpiece) if dies else ([], None)
     identity = fingerprint(root, checked.law, checked.workpiece, faces)
     files = Output(folder, outputs, identity, resume, meshes)
@@ -145,8 +144,7 @@ def _band(case: Case, observers: Sequence[Observer], comm: Any) -> Band:
 def _read(root: Setting) -> Case:
     if (kind := root["kind"].choice(["upsetting", "forging", "taylor"])) != "forging":
         return taylor.read_case(root) if kind == "taylor" else upsetting.read_case(root)
-    if missing := [name for name in _FOR_FORGING if importlib.util.find_spec(name) is None]:
-        raise root["kind"].error(f"a forging needs more packages: pip install {' '.join(missing)}")
+    conditions.require_meshers(root["kind"])
     from flowstress.fem_examples.forging.files import forging
 
     return forging.read_case(root)

@@ -14,16 +14,25 @@ if TYPE_CHECKING:
     from flowstress.fem_examples.forging.sizing import Sizing
 
 KILONEWTONS_PER_TONNE = 9.80665
+STEEPEST_COULOMB = 2.0
+"""Shear friction fades out once it would be more than this many times the contact pressure."""
 MOST_WORK_ERROR = 0.03
 """The work that a mesh may leave unaccounted for. The load is out by about as much, or more."""
+
+# Against a sticking die, the metal shears up to this many times as fast as its cell's mean. Hot
+# metal is stronger for it, and holds. If it slipped at the cell's strength, loads would be too low.
+_RATE_AT_DIE = 2.0
+# Metal that is this much stronger there rolls onto sticking dies instead of slipping. One mesh can
+# follow until the billet has spread by this many times its height; at twice that it is 15% low.
+_HOLDING, _MOST_SPREAD = 1.03, 1.0
 
 
 @dataclass(frozen=True)
 class Friction:
     """The friction stress is at most min(coulomb × pressure, shear × σ / √3).
 
-    Sticking has no Coulomb limit, and shear = 1: the metal next to the die shears at its own
-    strength, in a layer that is far thinner than a cell.
+    Sticking has no Coulomb limit, and shear = 1: it holds until the metal next to the die shears
+    at its own strength, in a layer that is thinner than a cell.
     """
 
     coulomb: float
@@ -78,6 +87,24 @@ class ForgingCase:
     """The billet's, as the dies first touch it."""
     sizing: "Sizing | None" = None
     """That of the cells of a forging that is remeshed."""
+    kind: str = "upsetting"
+    """That of its file and its report."""
+
+    @property
+    def shear_factor(self) -> float:
+        if not self.friction.sticking:
+            return self.friction.shear
+        rates = [self.press.typical_rate, _RATE_AT_DIE * self.press.typical_rate]
+        usual, at_die = self.law.evaluate(0.1, rates, self.temperature).stress
+        return max(float(at_die / usual), 1.0)
+
+    def outruns_one_mesh(self, height: float) -> bool:
+        """Whether upsetting to this height rolls more of the side onto the dies than it can."""
+        if not self.friction.sticking or self.shear_factor < _HOLDING:
+            return False
+        shape = self.shape
+        spreading = math.sqrt(shape.height(shape.points) / height) - 1.0
+        return bool(spreading * shape.radii(shape.points).max() > _MOST_SPREAD * height)
 
     @property
     def shape(self) -> shapes.Shape:

@@ -38,8 +38,12 @@ class Checks:
 
     def after_step(self, row: dict[str, float]) -> str | None:
         cause = self._molten(row) or self._buckled(row)
-        # A new mesh is the answer to the last two.
-        return cause if self._case.sizing else cause or self._distorted() or self._lapped()
+        # A new mesh is the answer to the others.
+        return (
+            cause
+            if self._case.sizing
+            else cause or self._distorted() or self._lapped() or self._rolled(row)
+        )
 
     def at_the_end(self, rows: list[dict[str, float]]) -> str | None:
         divisions, error = self._case.default_divisions, self.work_balance(rows)
@@ -85,6 +89,14 @@ class Checks:
             f"a billet {self._slenderness:.3g} diameters high would buckle, which the run cannot "
             f"show; keep it within {_MOST_SLENDERNESS:g}, or if something holds it straight, say "
             'support = "guided" under [billet]'
+        )
+
+    def _rolled(self, row: dict[str, float]) -> str | None:
+        if not self._case.outruns_one_mesh(self._case.height - row["stroke_mm"]):
+            return None
+        return (
+            "the sticking dies have taken up so much of the billet's side that this mesh would "
+            'give too low a load; use kind = "forging", which remeshes an axisymmetric billet'
         )
 
     def _distorted(self) -> str | None:

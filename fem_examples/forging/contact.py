@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flowstress.fem_examples.forging.case import ForgingCase
+from flowstress.fem_examples.forging.case import STEEPEST_COULOMB, ForgingCase
 from flowstress.fem_examples.forging.dies import Nearest
 from flowstress.fem_examples.forging.facing import CORNER_COSINE
 
@@ -82,7 +82,8 @@ class DieContact:
         # A node on the axis has next to no area, yet it alone meets the point of a die.
         on_axis = (points[:, 0] == 0.0) & bool(case.sizing) & case.shape.axisymmetric
         self._firmness = areas * np.where(on_axis, _FIRMER_ON_AXIS, 1.0)
-        self._has_corners = case.sizing is not None
+        self._shear_factor = case.shear_factor
+        self._shaped = case.sizing is not None
         # Springs too weak to matter hold a billet that nothing else holds in some direction.
         self._spring = 1e-7 * areas * stress / case.height
         self.begin_step(case.height, 0.0, np.zeros_like(points), stress)
@@ -109,7 +110,7 @@ class DieContact:
     def _second_walls(self, first: Nearest, displacement: np.ndarray) -> tuple[np.ndarray, _Planes]:
         """From a little way off its wall, a node in a corner or a slit is nearer to another."""
         reach = _REACH * self.spacing
-        near = np.flatnonzero((first.gap < reach) & self._has_corners)
+        near = np.flatnonzero((first.gap < reach) & self._shaped)
         if not len(near):
             return near, _Planes(*(values[near] for values in self._wall))
         normal = first.normal[near]
@@ -131,9 +132,11 @@ class DieContact:
 
     def friction_bound(self, normal_forces: np.ndarray, shear_strength: np.ndarray) -> np.ndarray:
         """The largest friction force at each node."""
-        if self._friction.sticking:
-            return np.where(normal_forces > 0.0, shear_strength, 0.0)
-        coulomb, shear = self._friction.coulomb, self._friction.shear
+        coulomb, shear = self._friction.coulomb, self._shear_factor
+        if self._friction.sticking and not self._shaped:
+            return np.where(normal_forces > 0.0, shear * shear_strength, 0.0)
+        # Between shaped dies, metal that merely brushes a wall would be seized and let go in turn.
+        coulomb = min(coulomb, STEEPEST_COULOMB)
         return np.minimum(coulomb * normal_forces, shear * shear_strength)
 
     def touch(self, values: np.ndarray) -> Touch:

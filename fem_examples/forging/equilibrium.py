@@ -122,7 +122,7 @@ class Equilibrium:
             problem.least_force = np.sqrt(squares) * bool(self.totals["force"])
         for done in range(1, _MOST_PASSES + 1):
             if shaped:
-                problem.tolerance = _SHAPED_TOLERANCES[done > 1]
+                problem.tolerance = _SHAPED_TOLERANCES[done > 1 or travel <= 0.0]
             contact.bound_friction(bound)
             converged = problem.solve(time_step)
             self.totals["iterations"] += max(len(problem.residual_norms) - 1, 0)

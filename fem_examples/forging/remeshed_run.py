@@ -33,8 +33,6 @@ _SAVED = "workpiece/"
 
 
 class RemeshedForging(Upsetting):
-    kind = "forging"
-
     def __init__(self, case: ForgingCase, body: Body) -> None:
         assert case.sizing is not None and isinstance(case.dies, ProfileDies)
         self._sizing, self._dies = case.sizing, case.dies

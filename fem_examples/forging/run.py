@@ -28,12 +28,11 @@ _EASY_STEP = 12
 class Upsetting(Process):
     """A forging on one mesh. Each step is a fraction of the longest that the press allows."""
 
-    kind = "upsetting"
     _most_strain = np.inf
     """A step that strains a cell further is taken again, shorter."""
 
     def __init__(self, case: ForgingCase, body: Body) -> None:
-        self._checks, self._fraction = Checks(case), 1.0
+        self.kind, self._checks, self._fraction = case.kind, Checks(case), 1.0
         self._build(case, body)
         self.rows = [self._row()]
 

@@ -1,5 +1,6 @@
 """The tables that upsetting and forging cases share."""
 
+import importlib.util
 import math
 
 from flowstress.fem_examples.common.case import (
@@ -9,7 +10,7 @@ from flowstress.fem_examples.common.case import (
     read_not_negative,
 )
 from flowstress.fem_examples.common.workpiece import Workpiece
-from flowstress.fem_examples.forging.case import Friction, Heat
+from flowstress.fem_examples.forging.case import STEEPEST_COULOMB, Friction, Heat
 from flowstress.fem_examples.forging.presses.press import DEFAULT_STEP
 from flowstress.plugin import Law
 from flowstress.plugin.properties import USUAL_HEAT_FRACTION
@@ -21,8 +22,12 @@ _HEAT_PROPERTIES = {
     "adiabatic": ("density", "specific_heat"),
     "coupled": ("density", "specific_heat", "conductivity"),
 }
-# Shear friction fades out with the contact pressure below this many times the friction stress.
-STEEPEST_COULOMB = 2.0
+
+
+def require_meshers(needing: Setting) -> None:
+    names = [name for name in ("shapely", "mmgpy", "ezdxf") if not importlib.util.find_spec(name)]
+    if names:
+        raise needing.error(f"this needs remeshing, so run: pip install {' '.join(names)}")
 
 
 def read_material(root: Setting, heat: Heat) -> Law:

@@ -3,6 +3,7 @@
 import dataclasses
 
 import numpy as np
+import shapely
 
 from flowstress.fem_examples.common.case import (
     check_heat_counts_once,
@@ -42,8 +43,6 @@ def read_case(root: Setting) -> ForgingCase:
     step, linear_solver = conditions.read_solver(root)
     heat = conditions.read_heat(root["heat"], dies)
     law, friction = conditions.read_material(root, heat), conditions.read_friction(dies["friction"])
-    if friction.sticking:  # Metal that merely brushes a wall would be seized and let go in turn.
-        friction = dataclasses.replace(friction, coulomb=conditions.STEEPEST_COULOMB)
     mesh = root.get("mesh", {}).table("geometry", "size", "divisions", "remeshing", "file", "unit")
     faces = [read_face(operation, "upper"), read_face(operation, "lower")]
     symmetric = all(face is None or face[:, 0].min() >= 0.0 for face in faces)
@@ -92,7 +91,21 @@ def read_case(root: Setting) -> ForgingCase:
         None if chosen else DEFAULT_DIVISIONS,
         height,
         sizing,
+        "forging",
     )
+
+
+def with_remeshing(case: ForgingCase, last: float, scale: float, billet: Setting) -> ForgingCase:
+    """The upsetting of a round billet to the height `last`, on cells `scale` times the default."""
+    outline = _rectangle(billet, plane=False, symmetric=True)
+    geometry = dataclasses.replace(case.shape, mirrors=(0,) * (0 in case.shape.mirrors))
+    flat = Setting({"upper": "flat", "lower": "flat"}, billet.file)
+    default = _side(outline) / DEFAULT_DIVISIONS
+    sizing = Sizing.of(default, scale * default, case.height - last, last, False, 1.0)
+    dies = Tooling.of([None, None], outline, geometry, flat).dies(case.height, sizing.finest)
+    shape = first_mesh(outline, geometry, enclosed_volume(geometry, outline), dies, sizing)
+    workpiece = Workpiece(shape, case.temperature, {ORIGIN: shape.points})
+    return dataclasses.replace(case, workpiece=workpiece, dies=dies, sizing=sizing)
 
 
 def _only_operation(operations: Setting) -> Setting:
@@ -179,12 +192,17 @@ def _rectangle(billet: Setting, plane: bool, symmetric: bool) -> np.ndarray:
     return np.array([[inner, 0.0], [outer, 0.0], [outer, height], [inner, height]])
 
 
+def _side(outline: np.ndarray) -> float:
+    """That of a square with the same area."""
+    return float(np.sqrt(shapely.Polygon(outline).area))
+
+
 def _read_sizing(
     mesh: Setting, outline: np.ndarray, stroke: float, gap: float, plane: bool
 ) -> Sizing:
     if "size" in mesh and "divisions" in mesh:
         raise mesh.error("give either size or divisions")
-    side = np.sqrt(enclosed_volume(Shape(outline, outline, "triangle", length=1.0), outline))
+    side = _side(outline)
     size = side / mesh.get("divisions", DEFAULT_DIVISIONS).integer(2, MOST_DIVISIONS)
     if "size" in mesh:
         size = mesh["size"].positive("mm")

@@ -1,5 +1,7 @@
 """An upsetting case file."""
 
+import numpy as np
+
 from flowstress.fem_examples.common import shapes
 from flowstress.fem_examples.common.case import (
     check_heat_counts_once,
@@ -51,7 +53,7 @@ def read_case(root: Setting) -> ForgingCase:
     if heat.mode != "isothermal" and heat.fraction > 0.0:
         rates = (stage.strain_rate(time) for stage in stages for time in (stage.start, stage.end))
         check_heat_counts_once(law, max(rates), root["heat"]["mode"])
-    return ForgingCase(
+    case = ForgingCase(
         law,
         workpiece,
         conditions.read_guided(billet),
@@ -64,6 +66,16 @@ def read_case(root: Setting) -> ForgingCase:
         None if "size" in mesh or "divisions" in mesh else divisions,
         height,
     )
+    last = min(stage.last_height for stage in stages)
+    built_in = "diameter" in billet and workpiece.shape.axisymmetric
+    if not (built_in and case.outruns_one_mesh(last)):
+        return case
+    conditions.require_meshers(dies["friction"])
+    from flowstress.fem_examples.forging.files.forging import with_remeshing
+
+    width = float(np.ptp(workpiece.shape.points[:, 0]))
+    size = read_mesh_choice(mesh, width, DEFAULT_DIVISIONS).size
+    return with_remeshing(case, last, size * DEFAULT_DIVISIONS["axisymmetric"] / width, billet)
 
 
 def _read_workpiece(billet: Setting, mesh: Setting, law: Law) -> Workpiece:
