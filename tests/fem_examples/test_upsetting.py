@@ -371,7 +371,7 @@ def test_a_flat_sticking_billet_does_not_depend_on_the_mesh(run):
         "press": {"reduction": 0.6, "strain_rate": "1 / s"},
         "dies": {"friction": "sticking"},
     }
-    fine, coarse = (run(**tables, mesh={"divisions": count}).summary for count in (14, 9))
+    fine, coarse = (run(**tables, mesh={"divisions": count}).summary for count in (20, 12))
     assert fine["kind"] == "upsetting" and fine["remeshes"] > 0
     assert coarse["press_work_J"] == pytest.approx(fine["press_work_J"], rel=0.01)
     assert coarse["force_kN"] == pytest.approx(fine["force_kN"], rel=0.03)
