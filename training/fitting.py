@@ -27,6 +27,7 @@ from flowstress.training.validation import EDGES, validate
 __all__ = ["Fit", "fit", "fit_curves"]
 
 NETWORKS, RECIPES = ("physicsinit", "direct"), ("default", "paper")
+WITH_PRIOR = ("physicsinit", "prior")
 _PEAKS_ONLY = (
     "Only peak stresses were given, so the law is the peak at every strain. It has no hardening or "
     "softening, and a load computed with it is an upper bound."
@@ -68,7 +69,7 @@ def fit(
                 + option("model", "arrhenius")
             )
         model = "arrhenius"
-    method, provenance = _method(
+    method = _method(
         model, recipe, prior, seed, properties, dynamic_options, allow_temperature_anomaly, progress
     )
     try:
@@ -82,11 +83,7 @@ def fit(
             str(error) if named else f"{', '.join(files[:3])}: {error}"
         ) from error
 
-    provenance = {"flowstress": version("flowstress"), **provenance, **loaded.provenance}
-    if loaded.files and loaded.files.synthetic:
-        provenance["synthetic"] = True
-    if credit:
-        provenance["credit"] = credit
+    provenance = provenance_of(loaded, model, recipe, prior, seed, credit)
     if peaks_only and isinstance(fitted.model, Arrhenius):
         constants = fitted.model.constants(np.array(0.5))
         provenance["assumptions"] = [_PEAKS_ONLY, *provenance["assumptions"]]
@@ -116,7 +113,7 @@ def fit_curves(
     continuation = checked_continuation(continuation, model)
     loaded = data if isinstance(data, CurveSet) else CurveSet(list(data), [], {})
     properties, options = properties or {}, dynamic_options or DynamicOptions()
-    method, _ = _method(
+    method = _method(
         model, recipe, prior, seed, properties, options, allow_temperature_anomaly, progress
     )
     return finished(*_run(method, loaded, properties, continuation, hold_out))
@@ -131,24 +128,36 @@ def _method(
     options: DynamicOptions,
     anomaly: bool,
     progress: bool,
-) -> tuple[Method, dict[str, Any]]:
-    """The method that these names stand for, and what the law file records of them."""
+) -> Method:
+    """The method that these names stand for."""
     if model in forms():
-        return ClosedForm(model, properties, options), {"model": model}
+        return ClosedForm(model, properties, options)
     backbone = ClosedForm(prior, properties, options) if prior in forms() else None
     if model == "prior":
-        learner = Learner(model, learning.prior_trainer(), anomaly, False, backbone)
-        return learner, {"model": model, "prior": prior}
+        return Learner(model, learning.prior_trainer(), anomaly, False, backbone)
     if model not in NETWORKS:
-        return Learner(model, learning.arrhenius_trainer(), anomaly), {"model": model}
+        return Learner(model, learning.arrhenius_trainer(), anomaly)
     with_prior = model == "physicsinit"
-    record = {"model": model, "recipe": recipe, "seed": seed}
-    record |= {"prior": prior} if with_prior else {}
     if recipe == "paper":  # It takes long enough with one more fit.
         train = learning.paper_trainer(model, seed, progress)
-        return Learner(model, train, anomaly, groups=EDGES[:1]), record
+        return Learner(model, train, anomaly, groups=EDGES[:1])
     train = learning.network_trainer(with_prior, seed, progress)
-    return Learner(model, train, anomaly, needs_grid=not with_prior, backbone=backbone), record
+    return Learner(model, train, anomaly, needs_grid=not with_prior, backbone=backbone)
+
+
+def provenance_of(
+    data: CurveSet, model: str, recipe: str, prior: str, seed: int, credit: str | None
+) -> dict[str, Any]:
+    """What the law file records of the data, and of those choices that bear on this model."""
+    record: dict[str, Any] = {"flowstress": version("flowstress"), "model": model}
+    if model in NETWORKS:
+        record |= {"recipe": recipe, "seed": seed}
+    if model in WITH_PRIOR:
+        record["prior"] = prior
+    record |= data.provenance
+    if data.files and data.files.synthetic:
+        record["synthetic"] = True
+    return record | ({"credit": credit} if credit else {})
 
 
 def _run(
@@ -215,7 +224,7 @@ def check_choices(model: str, recipe: str, prior: str, seed: int) -> None:
             raise FlowstressError(f"the {name} must be one of {', '.join(known)}, not {given!r}")
     if recipe == "paper" and model in ("prior", *forms()):
         raise FlowstressError("the paper's recipe is for physicsinit, direct and arrhenius")
-    if prior != "arrhenius" and (model not in ("physicsinit", "prior") or recipe != "default"):
+    if prior != "arrhenius" and (model not in WITH_PRIOR or recipe != "default"):
         raise FlowstressError(
             "only physicsinit, with the default recipe, and prior take another prior"
         )

@@ -20,7 +20,13 @@ from flowstress.training.calibration.sizes import (
 from flowstress.training.curves.curve import BAR_RATE, LATEST_SETTLED, Curve
 from flowstress.training.curves.layouts.block import Block
 from flowstress.training.curves.layouts.survey import Survey
-from flowstress.training.curves.loading import CurveSet, DataOptions, curves_of, given_options
+from flowstress.training.curves.loading import (
+    CurveSet,
+    DataOptions,
+    curves_of,
+    given_options,
+    with_files,
+)
 from flowstress.training.curves.readers.blocks import numbers_of, texts_of
 from flowstress.training.curves.readers.files import LabFiles
 from flowstress.training.curves.readers.recording import Reading, Recording
@@ -101,7 +107,8 @@ def read_measurements(
 
     Ring tests without a record come last.
     """
-    files, blocks = LabFiles.read(paths, options), Survey.of(paths, options).blocks
+    survey = Survey.of(paths, options)
+    files, blocks = LabFiles.of(survey, paths), survey.blocks
     if files.peaks_only:
         raise FlowstressError(f"{paths[0]}: a simulation needs whole curves, not peak stresses")
     recordings = of_one_material(files.recordings, options.select)
@@ -150,13 +157,8 @@ def read_measurements(
             sizes = sizes_of(with_unit(facts, unit), options, place)
             found.append(measurement(f"ring {name}", sizes, options.friction, condition, None))
     notes = [f"The sizes are in {unit}, as force over stress shows."] if unit else []
-    hashes = [{"name": name, "sha256": digest} for digest, name in files.hashes.items()]
-    return replace(
-        data,
-        notes=[data.notes[0], *files.notes, *notes, *data.notes[1:]],
-        provenance={"files": hashes, **data.provenance, "options": given_options(options)},
-        files=files,
-    ), found
+    data = replace(data, provenance=data.provenance | {"options": given_options(options)})
+    return with_files(data, files, notes), found
 
 
 def _raw_curves(

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -91,16 +90,9 @@ def calibrate(
     ]
 
     assumed, warnings = account.assumptions(rounds, machine), account.warnings(rounds, tests)
-    provenance: dict[str, Any] = {"flowstress": version("flowstress"), "model": model}
-    if model not in ("arrhenius", *forms()):
-        provenance |= {"prior": prior, "recipe": recipe, "seed": seed}
-    provenance |= loaded.provenance
+    provenance = fitting.provenance_of(loaded, model, recipe, prior, seed, credit)
     provenance |= {"assumptions": assumed, "notes": warnings}
     provenance["calibration"] = account.record(rounds, tests)
-    if loaded.files and loaded.files.synthetic:
-        provenance["synthetic"] = True
-    if credit:
-        provenance["credit"] = credit
     errors = [test.force_error for test in tests if test.force_error is not None]
     sections = {
         "name": name or paths[0].stem,

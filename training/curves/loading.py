@@ -20,6 +20,7 @@ from flowstress.training.curves.corrections.applying import (
     correct,
     correction_notes,
     held_heat,
+    without_heat,
 )
 from flowstress.training.curves.corrections.compliance import without_give
 from flowstress.training.curves.corrections.friction import correct_frictions
@@ -77,11 +78,15 @@ def load_curves(data: Data, properties: Mapping[str, Property], options: DataOpt
     if options.heating == "auto" and (files.peaks_only or files.free_of_heat(bool(properties))):
         options = dataclasses.replace(options, heating="none")
     solids, ring_notes = _without_rings(files.recordings)
-    loaded = curves_of(solids, properties, options)
+    return with_files(curves_of(solids, properties, options), files, ring_notes)
+
+
+def with_files(loaded: CurveSet, files: LabFiles, notes: list[str]) -> CurveSet:
+    """The curves with the record of the files that they came from, and more notes on those."""
     hashes = [{"name": name, "sha256": digest} for digest, name in files.hashes.items()]
     return dataclasses.replace(
         loaded,
-        notes=[loaded.notes[0], *files.notes, *ring_notes, *loaded.notes[1:]],
+        notes=[loaded.notes[0], *files.notes, *notes, *loaded.notes[1:]],
         provenance={"files": hashes, **loaded.provenance},
         files=files,
     )
@@ -108,7 +113,8 @@ def curves_of(
     notes: list[str] = []
     tests, later_hits = _tests(recordings, options, left_out, notes)
     cleaned = _sound_curves(tests, properties.get("young"), options, left_out, notes)
-    curves = correct(cleaned, properties, options)
+    frictionless = correct_frictions(cleaned)
+    curves = without_heat(frictionless, properties, options)
 
     def correct_only(chosen: list[Curve]) -> list[Curve]:
         if not any({"heating", "friction"} & curve.corrections.keys() for curve in chosen):
@@ -119,7 +125,7 @@ def curves_of(
 
     heated = {
         index: dataclasses.replace(raw, actual_temperature=c.actual_temperature)
-        for index, (raw, c) in enumerate(zip(correct_frictions(cleaned), curves, strict=True))
+        for index, (raw, c) in enumerate(zip(frictionless, curves, strict=True))
         if "heating" in c.corrections
     }
     flags = find_flags(curves)

@@ -30,7 +30,13 @@ def correct(
     curves: list[Curve], properties: Mapping[str, Property], options: DataOptions
 ) -> list[Curve]:
     """Friction comes first, because only the work of flow heats the specimen's middle."""
-    curves = correct_frictions(curves)
+    return without_heat(correct_frictions(curves), properties, options)
+
+
+def without_heat(
+    curves: list[Curve], properties: Mapping[str, Property], options: DataOptions
+) -> list[Curve]:
+    """Curves that are free of friction, made isothermal as far as the options and data allow."""
     if options.model_integrates_heating or options.heating == "none":
         return curves
     asked = option("heating", options.heating)

@@ -63,7 +63,10 @@ class LabFiles:
 
     @classmethod
     def read(cls, paths: list[Path], options: DataOptions) -> "LabFiles":
-        survey = Survey.of(paths, options)
+        return cls.of(Survey.of(paths, options), paths)
+
+    @classmethod
+    def of(cls, survey: Survey, paths: list[Path]) -> "LabFiles":
         if survey.questions:
             sheet, question = survey.questions[0]
             foreign = sheet.name is None and may_be_garbled(str(sheet.rows[:5]))
