@@ -46,6 +46,20 @@ class Box:
             low, high = getattr(self, axis.name)
             object.__setattr__(self, axis.name, (float(low), float(high)))
 
+    def outside(self, strain: np.ndarray, rate: np.ndarray, temperature: np.ndarray) -> np.ndarray:
+        """Five rows: whether each point is more strained, slower, faster, colder or hotter.
+
+        The slack keeps the very conditions of a test from counting as outside.
+        """
+        sides = (
+            strain > self.strain[1],
+            rate < 0.95 * self.rate[0],
+            rate > 1.05 * self.rate[1],
+            temperature < self.temperature[0] - 1.0,
+            temperature > self.temperature[1] + 1.0,
+        )
+        return np.array(np.broadcast_arrays(*sides))
+
 
 class Law:
     """σ(plastic strain, plastic strain rate, temperature), with the material's properties.

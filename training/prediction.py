@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from flowstress.plugin import FlowstressError, Law
+from flowstress.plugin.caveats import box_text
 from flowstress.plugin.files import MEGABYTE, PathLike, decode
 from flowstress.plugin.tables.cells import csv_cell, decimal_marks, to_text
 from flowstress.plugin.tables.headers import Headers
@@ -44,6 +45,8 @@ class Prediction:
     temperature: np.ndarray
     """In kelvin."""
     results: dict[str, np.ndarray]
+    note: str | None = None
+    """How many of the points lie outside the law's tests, if any do."""
 
     def csv(self) -> Iterator[str]:
         """The input columns and the results at full precision, some lines at a time."""
@@ -93,7 +96,16 @@ def predict(
     if law.document["uncertainty"] is not None:
         results.update(zip(_BAND, law.band(strain, rate, temperature), strict=True))
     table.require(np.isfinite(list(results.values())).all(axis=0), "the law overflows here")
-    return Prediction(table, strain, rate, temperature, results)
+    return Prediction(table, strain, rate, temperature, results, _note(law, points))
+
+
+def _note(law: Law, points: Sequence[np.ndarray]) -> str | None:
+    if law.tested_box is None or not (count := law.tested_box.outside(*points).any(axis=0).sum()):
+        return None
+    return (
+        f"The law is extrapolated at {count:,} of {len(points[0]):,} points. It was tested at "
+        f"{box_text(law.tested_box)}."
+    )
 
 
 def _find_header(path: Path, headers: Headers, encoding: str | None) -> Header:

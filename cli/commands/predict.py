@@ -23,4 +23,6 @@ def run(arguments: argparse.Namespace) -> int:
     prediction = predict(arguments.law, arguments.points, **header_options(arguments))
     sys.stdout.writelines(prediction.csv())
     sys.stdout.flush()
+    if prediction.note:
+        print(prediction.note, file=sys.stderr)
     return 0

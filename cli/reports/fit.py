@@ -1,5 +1,7 @@
 """The report of a fit."""
 
+import math
+
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
@@ -18,6 +20,8 @@ from flowstress.training.validation import error_lines
 _MOST_PANELS = 24
 _MOST_LINES = 8
 _FORGING_STRAIN = 3.0
+# The width of a legend's column, which is added to the figure's, and the rows that fit in it.
+_LEGEND_INCHES, _LEGEND_ROWS_AN_INCH = 1.2, 5.0
 
 
 def summary_lines(fit: Fit) -> list[str]:
@@ -66,7 +70,7 @@ def curves_figure(law: Law, curves: list[Curve]) -> Figure:
     by_rate = len(rates) <= 2 * len(temperatures)
     panels = _thinned(rates if by_rate else temperatures, _MOST_PANELS)
     colours = _colours(temperatures if by_rate else rates)
-    figure, axes = new_panels(len(panels), 3, (3.6, 2.9))
+    figure, axes = new_panels(len(panels), 3, (3.6, 2.9) if len(panels) > 2 else (4.8, 3.8))
     lines = {}
     for axis, panel in zip(axes, panels, strict=True):
         for curve in curves:
@@ -84,7 +88,10 @@ def curves_figure(law: Law, curves: list[Curve]) -> Figure:
         )
     shown = _thinned(sorted(lines), 16)
     labels = [_label(value, not by_rate) for value in shown]
-    figure.legend([lines[v] for v in shown], labels, loc="outside right upper", fontsize="small")
+    columns = math.ceil(len(shown) / (_LEGEND_ROWS_AN_INCH * figure.get_figheight()))
+    figure.set_figwidth(figure.get_figwidth() + _LEGEND_INCHES * columns)
+    handles = [lines[value] for value in shown]
+    figure.legend(handles, labels, loc="outside right upper", fontsize="small", ncols=columns)
     return figure
 
 

@@ -39,6 +39,14 @@ def test_results_read_back_exactly(predict, tc4):
     assert np.array_equal(np.array(rows[1:], dtype=float), expected)
 
 
+def test_points_outside_the_tests_are_counted_on_standard_error(predict):
+    inside = HEADER + "800,10,0\n1010,0.001,0.6\n"
+    assert predict(inside)[2] == ""
+    code, rows, errors = predict(inside + "700,1,0.2\n900,100,0.2\n900,1,2\n")
+    assert (code, len(rows), errors.count("\n")) == (0, 6, 1)
+    assert "at 3 of 5 points" in errors and "800 to 1010 °C" in errors
+
+
 def test_other_columns_are_echoed_as_text(predict):
     text = "Points\n\n=name;T (K);Strain rate;Strain;stress_MPa\n"
     text += "@a, b;1173,15;1;0,1;-3\n-2+3;900;1;0\n"

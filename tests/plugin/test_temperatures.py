@@ -40,9 +40,7 @@ def test_zero_kelvin_is_refused_unless_it_cannot_matter(law, call):
 
 def test_a_spline_that_ignores_temperature_takes_zero_kelvin():
     ranges = {"strain": 1.0, "rate": (0.01, 10.0), "temperature": (300.0, 600.0)}
-    law = law_from_function(
-        lambda p, rate, t: (100.0 + 50.0 * p) * rate**0.02 + 0 * t, continuation="level", **ranges
-    )
+    law = law_from_function(lambda p, rate, t: (100.0 + 50.0 * p) * rate**0.02 + 0 * t, **ranges)
     law = law.with_properties(young=70e3, poisson=0.3)
     for call in CALLS.values():
         np.testing.assert_allclose(

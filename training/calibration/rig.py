@@ -41,7 +41,7 @@ def read_rig(path: PathLike) -> Rig:
         surroundings,
         "heat_transfer" in dies,
         _friction(dies["friction"]) if "friction" in dies else None,
-        _amount(press, "compliance", "mm / kN", 0.0) or None,
+        _amount(press, "compliance", "mm / kN", 0.0) if "compliance" in press else None,
         _fraction(heat["fraction"]) if "fraction" in heat else None,
         mesh.get("divisions", Rig.divisions).integer(4, 64),
     )

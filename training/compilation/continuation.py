@@ -72,8 +72,9 @@ def continue_in_temperature(
     least = 10.0 * LEAST_TEMPERATURE_SLOPE
 
     strengthening = -np.median(_edge_slope(np.exp(known), inside, 0))
-    strengthening = max(strengthening, least * np.exp(values[0].max()))
-    colder = np.log(np.exp(values[0]) + strengthening * (inside[0] - below)[:, None, None])
+    coldest = np.exp(values[0])
+    strengthening = np.maximum(strengthening, least * coldest)
+    colder = np.log(coldest + strengthening * (inside[0] - below)[:, None, None])
 
     softening = max(-np.median(_edge_slope(known, inside, -1)), least)
     path = np.linspace(inside[-1], above[-1], 1000)

@@ -23,7 +23,6 @@ _POSITIVE = (
     "diameter_mm",
     "final_height_mm",
     "barrel_diameter_mm",
-    "compliance_mm_per_kn",
     "adiabatic_rate",
 )
 
@@ -66,6 +65,7 @@ class DataOptions:
     friction: float | None = None
     """The shear friction factor. It overrides the files' factors and barrelling."""
     compliance_mm_per_kn: float | None = None
+    """0 for a stroke that holds no give of the machine. By default the loading lines show it."""
     heating: str = "auto"
     """"thermocouple", "computed" or "none"; "auto" takes the first that the data allow."""
     heat_fraction: float = USUAL_HEAT_FRACTION
@@ -86,6 +86,8 @@ class DataOptions:
         for name in _POSITIVE:
             if (value := getattr(self, name)) is not None and not 0.0 < value < math.inf:
                 raise FlowstressError(f"{option(name)} must be above 0, not {value}")
+        if not 0.0 <= (give := self.compliance_mm_per_kn or 0.0) < math.inf:
+            raise FlowstressError(f"{option('compliance_mm_per_kn')} must be 0 or more, not {give}")
         if self.friction is not None and not 0.0 <= self.friction <= 1.0:
             raise FlowstressError(f"{option('friction')} must be from 0 to 1, not {self.friction}")
         Heating({}, self.heat_fraction)

@@ -167,6 +167,8 @@ def test_a_rig_file_is_read_in_its_units(tmp_path):
     around = rig.surroundings
     found = rig.friction, rig.compliance, around.anvil_temperature, around.anvil_transfer
     assert (*found, around.dwell) == pytest.approx((0.3, 0.01, 1073.15, 5.0, 60.0))
+    path.write_text('[press]\ncompliance = "0 mm/kN"\n')
+    assert read_rig(path).compliance == 0.0
 
 
 @pytest.mark.parametrize(

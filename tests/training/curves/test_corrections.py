@@ -110,6 +110,7 @@ def test_compliance_is_taken_off_the_stroke(lab):
     loaded = lab.check(path, 0.005, compliance_mm_per_kn=0.02, **SIZES)
     assert [curve.elastic_slope for curve in loaded.curves] == pytest.approx([60e3] * 15, rel=0.02)
     assert lab.error(lab.load(path, area="specimen", **SIZES).curves) > 0.05
+    assert lab.error(lab.load(path, compliance_mm_per_kn=0.0, **SIZES).curves) > 0.05
     lab.check(path, 0.01, **SIZES)
     with pytest.raises(FlowstressError, match="more give than the test shows"):
         lab.load(path, compliance_mm_per_kn=0.2, **SIZES)

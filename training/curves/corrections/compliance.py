@@ -41,7 +41,9 @@ def without_give(
     def recleaned(test: Test) -> Curve:
         return clean(test, young, options.drops)
 
-    if (mm_per_kn := options.compliance_mm_per_kn) is not None:
+    if (mm_per_kn := options.compliance_mm_per_kn) == 0.0:
+        return curves, []
+    if mm_per_kn is not None:
         stiff = [_corrected_as_stated(curve, mm_per_kn, recleaned) for curve in curves]
         return stiff, [f"Took {mm_per_kn:g} mm/kN off the stroke."]
     lined = [curve for curve in curves if curve.elastic_slope]

@@ -33,7 +33,7 @@ def specimen_of(recording: Recording, options: DataOptions) -> Specimen:
     listed = {name: recording.facts[name] for name in _SIZES if name in recording.facts}
     given = {name: getattr(options, f"{name}_mm") for name in _SIZES if name not in listed}
     sizes = {name: size for name, size in given.items() if size is not None}
-    absolute = "force" in recording.signals or options.compliance_mm_per_kn is not None
+    absolute = "force" in recording.signals or options.compliance_mm_per_kn
     # Friction depends on proportions alone, so sizes that all lack a unit serve as they are.
     proportions = not (absolute or sizes or any(size.column.unit for size in listed.values()))
     for name, size in listed.items():
