@@ -18,6 +18,7 @@ import scipy
 from flowstress.plugin import Box, Law
 from flowstress.plugin.experiment import Work
 from flowstress.training.calibration.sensitivity import Evidence
+from flowstress.training.models.prior.discrepancy import matern
 
 _NODES = np.array([22, 16, 14])
 """Of the grid that holds δ, along strain, rate and temperature."""
@@ -137,8 +138,7 @@ def _coordinates(strain: np.ndarray, rate: np.ndarray, temperature: np.ndarray) 
 
 def _matern(places: np.ndarray) -> np.ndarray:
     """Matérn's 5/2 correlation among places that are measured in its length."""
-    distance = np.sqrt(5.0) * np.abs(np.subtract.outer(places, places))
-    return (1.0 + distance + distance**2 / 3.0) * np.exp(-distance)
+    return matern(np.abs(np.subtract.outer(places, places)))
 
 
 def _applied(rows: np.ndarray, along_strain: np.ndarray, among: np.ndarray) -> np.ndarray:

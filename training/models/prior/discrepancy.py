@@ -89,11 +89,11 @@ class Discrepancy:
             settings = centre * np.exp(log_spread * draws)
             evidence = _log_likelihood(settings, places.take(some), values[some], weights)
             evidence += 0.5 * np.sum(unit**2 - draws**2, axis=1)
-            tempered = _tempered(evidence, _LEAST_FOR_ROUND)
-            variance = tempered @ (draws - tempered @ draws) ** 2
-            mean, spread = tempered @ draws, np.sqrt(0.7 * variance + 0.3 * spread**2)
+            shares = tempered(evidence, _LEAST_FOR_ROUND)
+            variance = shares @ (draws - shares @ draws) ** 2
+            mean, spread = shares @ draws, np.sqrt(0.7 * variance + 0.3 * spread**2)
         quantiles = (np.arange(_MEMBERS) + 0.5) / _MEMBERS
-        chosen = np.searchsorted(np.cumsum(_tempered(evidence, _LEAST_FOR_MEMBERS)), quantiles)
+        chosen = np.searchsorted(np.cumsum(tempered(evidence, _LEAST_FOR_MEMBERS)), quantiles)
         return cls(places, values, weights, settings[chosen])
 
     @property
@@ -110,14 +110,14 @@ class Discrepancy:
     def mean(self, at: Places) -> np.ndarray:
         """One row a place."""
         settings, shares, inverses = self._distinct
-        between = _covariance(settings, at, self.places)
+        between = covariance(settings, at, self.places)
         return np.tensordot(shares, between @ (inverses @ self.values), 1)
 
     def predict(self, at: Places) -> tuple[np.ndarray, np.ndarray]:
         """The mean, and the variance of a new test about it; one row a place."""
         settings, shares, inverses = self._distinct
         between, size = (
-            _covariance(settings, at, self.places),
+            covariance(settings, at, self.places),
             Setting(*settings.T[:, :, None] ** 2),
         )
         gains = between @ inverses
@@ -135,7 +135,7 @@ class Discrepancy:
         return mean, np.tensordot(shares, (means - mean) ** 2 + variances.clip(min=0.0), 1)
 
 
-def _tempered(log_weights: np.ndarray, least_count: float) -> np.ndarray:
+def tempered(log_weights: np.ndarray, least_count: float) -> np.ndarray:
     """Weights, flattened until this many draws count: a lucky one must not stand for all."""
     for power in 0.8 ** np.arange(60):
         weights = np.exp(power * (log_weights - log_weights.max()))
@@ -156,28 +156,33 @@ def _log_likelihood(
 
 def _observed(settings: np.ndarray, places: Places) -> np.ndarray:
     scatter = Setting(*settings.T[:, :, None, None]).scatter
-    return _covariance(settings, places, places) + scatter**2 * np.diag(places.noise)
+    return covariance(settings, places, places) + scatter**2 * np.diag(places.noise)
 
 
-def _covariance(settings: np.ndarray, first: Places, second: Places) -> np.ndarray:
+def matern(distance: np.ndarray, smooth: bool = True) -> np.ndarray:
+    """Matérn's correlation of order 5/2, or else 3/2, at distances measured in its length."""
+    x = np.sqrt(5.0 if smooth else 3.0) * distance
+    return (1.0 + x + smooth * x**2 / 3.0) * np.exp(-x)
+
+
+def covariance(settings: np.ndarray, first: Places, second: Places) -> np.ndarray:
     """One matrix a setting. Matérn's kernels carry a trend on, and then let it go."""
     setting = Setting(*settings.T[:, :, None, None])
 
-    def matern(coordinate: int, length: np.ndarray, smooth: bool = True) -> np.ndarray:
-        """Of order 5/2, or else 3/2. On a grid, few of the distances differ."""
+    def along(coordinate: int, length: np.ndarray, smooth: bool = True) -> np.ndarray:
+        """On a grid, few of the distances differ."""
         apart = np.abs(np.subtract.outer(first[coordinate], second[coordinate]))
         distances, where = np.unique(apart, return_inverse=True)
-        x = np.sqrt(5.0 if smooth else 3.0) * distances / length[:, 0]
-        return ((1.0 + x + smooth * x**2 / 3.0) * np.exp(-x))[:, where]
+        return matern(distances / length[:, 0], smooth)[:, where]
 
     of_temperature = setting.shift**2 * np.outer(first.sensitivity, second.sensitivity)
-    of_both = matern(0, setting.both_temperature_range, False) * matern(
+    of_both = along(0, setting.both_temperature_range, False) * along(
         1, setting.both_rate_range, False
     )
     smooth = (
-        (of_temperature + setting.scale**2) * matern(0, setting.temperature_range)
-        + setting.master**2 * matern(2, setting.master_range)
-        + setting.rate**2 * matern(1, setting.rate_range)
+        (of_temperature + setting.scale**2) * along(0, setting.temperature_range)
+        + setting.master**2 * along(2, setting.master_range)
+        + setting.rate**2 * along(1, setting.rate_range)
         + setting.both**2 * of_both
     )
     return setting.linear**2 * (first.basis @ second.basis.T) + setting.smooth**2 * smooth
