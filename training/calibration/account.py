@@ -1,6 +1,6 @@
 """What a calibration found and what it assumed, for the user and for the law file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from flowstress.plugin import Law
 from flowstress.plugin.advice import option
 from flowstress.plugin.units import ZERO_CELSIUS
+from flowstress.training.calibration import heat_loss
 from flowstress.training.calibration.result import Comparison
 from flowstress.training.calibration.rig import Rig
 from flowstress.training.calibration.rounds import Rounds
@@ -44,19 +45,13 @@ def assumptions(rounds: Rounds, rig: Rig) -> list[str]:
         "is the metal's own law, free of their friction and heat.",
         _friction(rounds),
         _heat(rounds, rig),
+        *_thermocouples(rounds),
     ]
 
 
 def warnings(rounds: Rounds, tests: Sequence[Comparison]) -> list[str]:
     """Where the simulations and the tests still disagree."""
     found = []
-    if not rounds.settled:
-        found.append(
-            f"The calibration had not settled after {len(rounds.changes)} rounds; the last changed "
-            f"the forces by {rounds.changes[-1]:.1%}. Do not rely on the law or the friction "
-            f"factor before you have checked the sizes, the {option('material')} and the "
-            f"{option('rig')} against the tests."
-        )
     if stopped := [test for test in tests if test.stopped]:
         found.append(
             f"Compared only as far as the simulation went: {some([t.label for t in stopped])}. "
@@ -64,7 +59,7 @@ def warnings(rounds: Rounds, tests: Sequence[Comparison]) -> list[str]:
         )
     checks = {
         f"force by more than {_POOR_FORCE:.0%}": lambda t: (t.force_error or 0.0) > _POOR_FORCE,
-        "final diameter, so their friction differs from the others'": lambda t: (
+        "final diameter, so their friction is not that of the simulation": lambda t: (
             t.widths and abs(t.widths[1] / t.widths[0] - 1.0) > _POOR_WIDTH
         ),
         "thermocouple, so their heat flow is not the rig's": lambda t: (
@@ -111,6 +106,30 @@ def _friction(rounds: Rounds) -> str:
     if friction.range[1] == 1.0:
         found += " The ends all but stick, so the data cannot tell it from a higher one."
     return f"{found} {doubt}"
+
+
+def _thermocouples(rounds: Rounds) -> Iterator[str]:
+    curves = [(m, m.curve) for m in rounds.recorded if m.curve]
+    starts = [
+        f"{m.label} at {m.experiment.temperature - ZERO_CELSIUS:.0f} °C"
+        for m, curve in curves
+        if m.experiment.temperature != curve.temperature
+    ]
+    if starts:
+        yield f"Started as their thermocouples show: {some(starts)}."
+    used = heat_loss.with_thermocouples(rounds.recorded)
+    unused = [
+        m.label
+        for index, (m, curve) in enumerate(curves)
+        if curve.actual_temperature is not None
+        and m.experiment.surroundings.mode == "coupled"
+        and index not in used
+    ]
+    if unused:
+        yield (
+            "Thermocouples that stray too far or fall faster than a specimen can cool say nothing "
+            f"of the heat loss. Passed over: {some(unused, 2)}."
+        )
 
 
 def _heat(rounds: Rounds, rig: Rig) -> str:

@@ -17,6 +17,7 @@ from flowstress.training.calibration.sizes import (
     unit_shown,
     with_unit,
 )
+from flowstress.training.curves.corrections.heating import starting_temperature
 from flowstress.training.curves.curve import BAR_RATE, LATEST_SETTLED, Curve
 from flowstress.training.curves.layouts.block import Block
 from flowstress.training.curves.layouts.survey import Survey
@@ -133,6 +134,9 @@ def read_measurements(
         modulus = _modulus(curve, float(properties["young"](temperature)))
         adiabatic = rate >= (options.adiabatic_rate or math.inf)
         mode = "isothermal" if isothermal else "adiabatic" if adiabatic else rig.surroundings.mode
+        # After a dwell, the reading is no longer that of the whole specimen.
+        if curve and not (isothermal or options.heating == "computed" or rig.surroundings.dwell):
+            temperature = starting_temperature(curve)
         experiment = Experiment(
             sizes.height,
             sizes.diameter,

@@ -4,21 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from flowstress.plugin import FlowstressError, Property, load_properties
 from flowstress.plugin.advice import option
 from flowstress.plugin.experiment import ForwardModel
 from flowstress.plugin.files import PathLike
 from flowstress.plugin.properties import preset_names
 from flowstress.training import fitting, learning
-from flowstress.training.calibration import account, heat_loss
+from flowstress.training.calibration import account
 from flowstress.training.calibration.flow_curves import flow_curves
 from flowstress.training.calibration.measurements import Measurement, read_measurements
-from flowstress.training.calibration.result import Calibration, compare
+from flowstress.training.calibration.result import Calibration, mean_force_error
 from flowstress.training.calibration.rig import Rig, read_rig
 from flowstress.training.calibration.rounds import Rounds
-from flowstress.training.compilation.hardening import Choice
+from flowstress.training.calibration.verdict import Verdict
+from flowstress.training.compilation.hardening import Choice, Hardening
 from flowstress.training.curves.corrections.applying import correct
 from flowstress.training.curves.curve import Curve
 from flowstress.training.curves.loading import Data, DataOptions, data_paths
@@ -59,7 +58,6 @@ def calibrate(
     if all(m.experiment.surroundings.mode == "isothermal" for m in measurements):
         data_options = replace(data_options, heating="none")
         dynamic = replace(dynamic, heat_fraction=0.0)
-    thermocouples = heat_loss.with_thermocouples(measurements)
     tune = not machine.transfer_is_given and data_options.heating != "computed"
     rounds = Rounds(measurements, forward_model, machine, tune, progress)
 
@@ -79,27 +77,25 @@ def calibrate(
         except FlowstressError as error:
             raise FlowstressError(f"{paths[0]}: {error}") from error
 
-    plain = _plainly_corrected(rounds, properties, data_options)
-    rounds.run(fitted(plain, form or "prior").law, allow_temperature_anomaly)
+    first = fitted(_plainly_corrected(rounds, properties, data_options), form or "prior")
+    rounds.run(first.law, allow_temperature_anomaly, Hardening.of(first.curves, continuation))
+    verdict = Verdict(paths[0], rig, first.law.document["validation"]["fitted_error"])
+    verdict.require_settled(rounds)
     curves = flow_curves(rounds, dynamic.heating(properties) if form else None)
     fit = fitted(curves, model, recipe=recipe, prior=prior, seed=seed, progress=progress)
-    responses = rounds.simulate_tests(fit.law, "Check")
-    tests = [
-        compare(measured, response, rounds.friction.of(measured), index in thermocouples)
-        for index, (measured, response) in enumerate(zip(measurements, responses, strict=True))
-    ]
+    tests = rounds.compared(rounds.simulate_tests(fit.law, "Check"))
+    verdict.require_agreement(tests)
 
     assumed, warnings = account.assumptions(rounds, machine), account.warnings(rounds, tests)
     provenance = fitting.provenance_of(loaded, model, recipe, prior, seed, credit)
     provenance |= {"assumptions": assumed, "notes": warnings}
     provenance["calibration"] = account.record(rounds, tests)
-    errors = [test.force_error for test in tests if test.force_error is not None]
     sections = {
         "name": name or paths[0].stem,
         "provenance": provenance,
         "uncertainty": account.widened_band(fit.law, rounds),
         # The error against the tests is that of their simulations, not of the curves made here.
-        "validation": fit.law.document["validation"] | {"fitted_error": float(np.mean(errors))},
+        "validation": fit.law.document["validation"] | {"fitted_error": mean_force_error(tests)},
     }
     fit = replace(fitting.finished(fit, sections), data=loaded)
     notes = loaded.notes + assumed + warnings + fit.notes

@@ -1,5 +1,6 @@
 """A calibration's law, and its simulated tests beside the measured ones."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,6 +53,10 @@ class Calibration:
     @property
     def law(self) -> Law:
         return self.fit.law
+
+
+def mean_force_error(tests: Sequence[Comparison]) -> float:
+    return float(np.mean([test.force_error for test in tests if test.force_error is not None]))
 
 
 def compare(

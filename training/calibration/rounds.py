@@ -13,11 +13,13 @@ from flowstress.plugin.experiment import Experiment, ForwardModel, Response
 from flowstress.plugin.units import ZERO_CELSIUS
 from flowstress.training.calibration import heat_loss
 from flowstress.training.calibration.correction import Correction
-from flowstress.training.calibration.friction import FrictionTrends, first_friction
+from flowstress.training.calibration.friction import Friction, FrictionTrends, first_friction
 from flowstress.training.calibration.measurements import Measurement
 from flowstress.training.calibration.mesh_bias import MeshBias, coarsened
+from flowstress.training.calibration.result import Comparison, compare
 from flowstress.training.calibration.rig import Rig
 from flowstress.training.calibration.sensitivity import Evidence, evidence_of
+from flowstress.training.compilation.hardening import Hardening
 from flowstress.training.compilation.spline import SCORING_TOLERANCE, compile_model
 from flowstress.training.curves.notes import counted
 
@@ -25,6 +27,8 @@ MOST_ROUNDS = 6
 # A step that changes ln F by less than this leaves an error far under a record's noise. Friction
 # and heat transfer have settled within these, the last as a ratio.
 _SETTLED, _SETTLED_FRICTION, _SETTLED_TRANSFER = 0.004, 0.02, 1.25
+# The last round may still change ln F by this much, which is the scatter of the best tests.
+_NEARLY_SETTLED = 0.01
 # The points of all the tests together, and the fewest and most of one: the step costs their cube.
 _POINTS, _POINTS_PER_TEST = 500, (8, 24)
 # A simulation must reach this many of its curve's points.
@@ -53,8 +57,9 @@ class Rounds:
         self.changes: list[float] = []
         """The root mean square change of ln F that each round asked for."""
         self.settled = False
+        self._friction_step, self._friction_share = 0.0, 1.0
 
-    def run(self, first: Law, allow_temperature_anomaly: bool) -> None:
+    def run(self, first: Law, allow_temperature_anomaly: bool, hardening: Hardening) -> None:
         """Afterwards `correction` holds the law, and `evidence` and `responses` the last round."""
         law = first
         self._bias = MeshBias(
@@ -72,6 +77,7 @@ class Rounds:
                 self.correction.domain,
                 allow_temperature_anomaly,
                 SCORING_TOLERANCE,
+                hardening,
             )
             law = Law.create(first.name, flow).with_properties(**first.properties)
 
@@ -87,6 +93,13 @@ class Rounds:
         pairs = zip(self.measurements, responses, strict=True)
         return [self._bias.removed(measured, response, coarse) for measured, response in pairs]
 
+    def compared(self, responses: Sequence[Response]) -> list[Comparison]:
+        thermocouples = heat_loss.with_thermocouples(self.measurements)
+        return [
+            compare(measured, responses[index], self.friction.of(measured), index in thermocouples)
+            for index, measured in enumerate(self.measurements)
+        ]
+
     def _round(self, law: Law, number: int) -> bool:
         """Whether it changed too little to need another."""
         title, friction, transfer = f"Round {number}", self.friction, self.transfer
@@ -99,20 +112,36 @@ class Rounds:
                 [(self.measurements[i], experiments[i], self.responses[i]) for i in self.tuned_on],
                 lambda runs: self._simulate(law, runs, f"{title}, heat loss"),
             )
-        self.friction = self.trends.estimate(self.responses, friction)
+        self.friction = self._damped(self.trends.estimate(self.responses, friction))
         most = int(np.clip(_POINTS // len(self.recorded), *_POINTS_PER_TEST))
         self.evidence: list[Evidence] = []
+        by_friction = 0.0
         for measured, response in zip(self.recorded, self.responses, strict=False):
             factors = friction.factor, self.friction.factor
             change = self.trends.force_change(measured, response.strain, *factors)
+            by_friction = max(by_friction, np.abs(change).max())
             moved = replace(response, stress=response.stress * np.exp(change))
             self.evidence.append(evidence_of(law, measured, moved, most))
         self.changes.append(self.correction.update(self.evidence))
+        # Where the ends all but stick, a large step of the factor changes next to nothing.
+        little = abs(self._friction_step) < _SETTLED_FRICTION or by_friction < _SETTLED
+        if number == MOST_ROUNDS:
+            return max(self.changes[-1], by_friction) < _NEARLY_SETTLED
         return (
             self.changes[-1] < _SETTLED
-            and abs(self.friction.factor - friction.factor) < _SETTLED_FRICTION
+            and little
             and transfer <= _SETTLED_TRANSFER * self.transfer <= _SETTLED_TRANSFER**2 * transfer
         )
+
+    def _damped(self, found: Friction) -> Friction:
+        """Friction and the law answer each other, so each turn of the factor halves its steps."""
+        step = found.factor - self.friction.factor
+        if step * self._friction_step < 0.0 and abs(step) > _SETTLED_FRICTION:
+            self._friction_share *= 0.5
+        self._friction_step = self._friction_share * step
+        if found.source == "assumed":
+            return found
+        return replace(found, factor=self.friction.factor + self._friction_step)
 
     def _experiments(self, coarse: bool) -> list[Experiment]:
         experiments = [

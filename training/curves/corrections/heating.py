@@ -10,6 +10,7 @@ import numpy as np
 
 from flowstress.plugin import Law
 from flowstress.plugin.heating import Heating
+from flowstress.plugin.units import ZERO_CELSIUS
 from flowstress.training.curves.curve import BAR_RATE, LATEST_SETTLED, Curve, grouped
 from flowstress.training.models.prior.cooling import isothermal_stresses
 
@@ -20,6 +21,10 @@ _CREDIBLE_OFFSETS = (-100.0, 400.0)
 # Nor can a specimen cool faster than this, in K/s, by more than a thermocouple's noise.
 _FASTEST_COOLING = 150.0
 _NOISE = 5.0
+# A class 2 thermocouple reads within this share of its temperature in °C.
+_TOLERANCE = 0.0075
+# A heater misses its mark by up to this (K), so such a reading counts even if its record fails.
+_HEATERS_MISS = 30.0
 
 
 def with_own_heating(curve: Curve, heating: Heating) -> Curve:
@@ -97,6 +102,16 @@ def has_credible_temperature(curve: Curve) -> bool:
     warmed = offsets + _FASTEST_COOLING * np.cumsum(np.diff(curve.strain, prepend=0.0) / rate)
     fall = (np.maximum.accumulate(warmed) - warmed).max()
     return bool(lowest < offsets.min() and offsets.max() < _CREDIBLE_OFFSETS[1] and fall < _NOISE)
+
+
+def starting_temperature(curve: Curve) -> float:
+    """The test's, unless its thermocouple clearly shows another at first yield."""
+    if curve.actual_temperature is None or curve.strain[0] > 0.0:
+        return curve.temperature
+    read = float(np.median(curve.actual_temperature[:3]))
+    miss, error = abs(read - curve.temperature), max(_NOISE, _TOLERANCE * (read - ZERO_CELSIUS))
+    trusted = miss < _HEATERS_MISS or has_credible_temperature(curve)
+    return read if trusted and miss > error else curve.temperature
 
 
 def correct_heating(curves: list[Curve], records: list[dict[str, str]]) -> list[Curve]:
