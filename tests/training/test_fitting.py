@@ -6,6 +6,7 @@ import scipy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from flowstress.cli.reports.fit import curves_figure
 from flowstress.plugin import FlowstressError, Law, jc_p4, load_properties
 from flowstress.training import fit, law_from_function
 from flowstress.training.curves.curve import Curve, as_points
@@ -283,6 +284,13 @@ def test_the_command_keeps_a_lab_file_named_as_its_output(command, tmp_path):
         path.write_text("curves")
     code, _, errors = command("fit", "-o", first, second)
     assert code == 1 and "a.csv: this file exists" in errors and first.read_text() == "curves"
+
+
+def test_the_legend_of_many_rates_leaves_the_plot_its_room(tc4):
+    figure = curves_figure(tc4, curves_of(steel, [(r, 1200.0) for r in np.geomspace(1e-3, 10, 30)]))
+    figure.draw_without_rendering()
+    plot, legend = figure.axes[0].get_window_extent(), figure.legends[0].get_window_extent()
+    assert plot.width > 3.5 * figure.dpi and legend.x0 > plot.x1 and legend.y0 >= 0.0
 
 
 def test_a_python_function_becomes_a_law():

@@ -1,7 +1,7 @@
 """Simulate the tests, correct the law, friction and heat loss, and repeat until they settle."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,12 +16,14 @@ from flowstress.training.calibration.correction import Correction
 from flowstress.training.calibration.friction import Friction, FrictionTrends, first_friction
 from flowstress.training.calibration.measurements import Measurement
 from flowstress.training.calibration.mesh_bias import MeshBias, coarsened
-from flowstress.training.calibration.result import Comparison, compare
+from flowstress.training.calibration.result import Comparison, compare, mean_force_error
 from flowstress.training.calibration.rig import Rig
-from flowstress.training.calibration.sensitivity import Evidence, evidence_of
-from flowstress.training.compilation.hardening import Hardening
+from flowstress.training.calibration.sensitivity import Evidence, as_simulated, evidence_of
+from flowstress.training.compilation.hardening import Choice, Hardening
 from flowstress.training.compilation.spline import SCORING_TOLERANCE, compile_model
+from flowstress.training.curves.curve import Curve
 from flowstress.training.curves.notes import counted
+from flowstress.training.method import Fit
 
 MOST_ROUNDS = 6
 # A step that changes ln F by less than this leaves an error far under a record's noise. Friction
@@ -29,6 +31,9 @@ MOST_ROUNDS = 6
 _SETTLED, _SETTLED_FRICTION, _SETTLED_TRANSFER = 0.004, 0.02, 1.25
 # The last round may still change ln F by this much, which is the scatter of the best tests.
 _NEARLY_SETTLED = 0.01
+# A first law is made again, at most so often, while its forces miss by this much more than a plain
+# fit misses its curves.
+_MOST_RESTARTS, _FAR_START = 2, 0.02
 # The points of all the tests together, and the fewest and most of one: the step costs their cube.
 _POINTS, _POINTS_PER_TEST = 500, (8, 24)
 # A simulation must reach this many of its curve's points.
@@ -59,15 +64,27 @@ class Rounds:
         self.settled = False
         self._friction_step, self._friction_share = 0.0, 1.0
 
-    def run(self, first: Law, allow_temperature_anomaly: bool, hardening: Hardening) -> None:
-        """Afterwards `correction` holds the law, and `evidence` and `responses` the last round."""
-        law = first
+    def run(
+        self,
+        plain: Fit,
+        refit: Callable[[list[Curve]], Fit],
+        allow_temperature_anomaly: bool,
+        continuation: Choice,
+    ) -> None:
+        """Afterwards `correction` holds the law, and `evidence` and `responses` the last round.
+
+        `plain` is the fit of the tests without a simulation, and `refit` fits isothermal curves.
+        """
+        first = plain.law
         self._bias = MeshBias(
             self.measurements, self.friction.of, lambda runs: self._simulate(first, runs, "Meshes")
         )
         self.trends = FrictionTrends(
             self.measurements, lambda runs: self._simulate(first, runs, "Friction")
         )
+        start = self._started(plain, refit)
+        law, hardening = start.law, Hardening.of(start.curves, continuation)
+        self.correction = Correction(law, _domain(self.recorded, self.responses, law))
         for number in range(1, MOST_ROUNDS + 1):
             self.settled = self._round(law, number) and number > 1
             if self.settled or number == MOST_ROUNDS:
@@ -80,6 +97,7 @@ class Rounds:
                 hardening,
             )
             law = Law.create(first.name, flow).with_properties(**first.properties)
+            self.responses = self.simulate_tests(law, f"Round {number + 1}")
 
     def simulate_tests(self, law: Law, title: str, coarse: bool = False) -> list[Response]:
         responses = self._simulate(law, self._experiments(coarse), title)
@@ -100,12 +118,27 @@ class Rounds:
             for index, measured in enumerate(self.measurements)
         ]
 
+    def _started(self, fit: Fit, refit: Callable[[list[Curve]], Fit]) -> Fit:
+        """The fit to be corrected, whose simulations are left in `responses`.
+
+        A plain fit knows of no cold anvils. A correction would keep those of its errors that the
+        forces cannot see, so a law that is far off is made again from what the simulations show.
+        """
+        near = fit.law.document["validation"]["fitted_error"] + _FAR_START
+        self.responses = self.simulate_tests(fit.law, "Round 1", coarse=True)
+        for _ in range(_MOST_RESTARTS):
+            if mean_force_error(self.compared(self.responses)) < near:
+                break
+            try:
+                fit = refit(as_simulated(fit.law, self.recorded, self.responses))
+            except FlowstressError:  # These curves are too few, or too odd, to do better.
+                break
+            self.responses = self.simulate_tests(fit.law, "Round 1, afresh", coarse=True)
+        return fit
+
     def _round(self, law: Law, number: int) -> bool:
-        """Whether it changed too little to need another."""
+        """Correct the law from its `responses`, and say whether that changed next to nothing."""
         title, friction, transfer = f"Round {number}", self.friction, self.transfer
-        self.responses = self.simulate_tests(law, title, coarse=number == 1)
-        if number == 1:
-            self.correction = Correction(law, _domain(self.recorded, self.responses, law))
         if self.tuned_on:
             experiments = self._experiments(coarse=number == 1)
             self.transfer = heat_loss.tuned_transfer(

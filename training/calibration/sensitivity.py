@@ -11,6 +11,8 @@ ln F over the work so far, and s = Σ share (∂ ln σ / ∂T) (T − T₀) the 
     Δ ln F = x + s θ
 """
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +20,8 @@ import numpy as np
 from flowstress.plugin import Law
 from flowstress.plugin.experiment import Response, Work
 from flowstress.training.calibration.measurements import Measurement
+from flowstress.training.curves.corrections.heating import correct_heating
+from flowstress.training.curves.curve import Curve
 
 
 class Evidence(NamedTuple):
@@ -48,3 +52,24 @@ def evidence_of(law: Law, measured: Measurement, response: Response, most: int) 
     groups = np.arange(len(points)) * min(most, len(points)) // len(points)
     means = (groups == np.unique(groups)[:, None]) / np.bincount(groups)[:, None]
     return Evidence(means @ measured.curve.strain[points], means @ wanted, means @ steps, work)
+
+
+def as_simulated(
+    law: Law, recorded: Sequence[Measurement], responses: Sequence[Response]
+) -> list[Curve]:
+    """Isothermal curves, from the law times measured over simulated force.
+
+    That product holds at the mean temperature of the work, from which each curve is then moved.
+    """
+    curves = []
+    for measured, response in zip(recorded, responses, strict=False):
+        assert measured.curve is not None
+        curve, points, work = measured.curve, measured.compared(response), response.work
+        strain = measured.strain[points]
+        ratio = measured.stress[points] / np.interp(strain, response.strain, response.stress)
+        mean = np.sum(work.share * work.temperature, axis=1)
+        temperature = np.interp(measured.strain, response.strain, mean)
+        stress = law.evaluate(curve.strain, curve.rate, temperature).stress
+        stress *= np.interp(measured.strain, strain, ratio)
+        curves.append(replace(curve, stress=stress, actual_temperature=temperature, history=None))
+    return correct_heating(curves, [{"source": "simulated"}] * len(curves))

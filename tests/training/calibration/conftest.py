@@ -18,6 +18,7 @@ def zones(law, experiments):
         rate = np.interp(strain, test.strain[1:], np.diff(test.strain) / np.diff(test.time))
         uneven = 1.0 + test.friction * np.linspace(-1.0, 1.0, 5)
         around, temperature, rows = test.surroundings, np.full(5, test.temperature), []
+        anvils = around.anvil_temperature or test.temperature
         capacity = 1e-6 * law.properties["density"](temperature)
         capacity *= law.properties["specific_heat"](temperature)
         for now, step, speed in zip(strain, np.diff(strain, prepend=0.0), rate, strict=True):
@@ -25,8 +26,8 @@ def zones(law, experiments):
                 stress = law.evaluate(now * uneven, speed * uneven + 1e-9, temperature).stress
                 heat = around.heat_fraction * stress * uneven * step / capacity
                 kept = math.exp(-0.015 * around.anvil_transfer * step / speed)
-                rise = (temperature - test.temperature + 0.5 * heat) * kept
-                temperature = test.temperature + rise * (around.mode != "isothermal")
+                if around.mode != "isothermal":
+                    temperature = anvils + (temperature - anvils + 0.5 * heat) * kept
             rows.append([stress * uneven, now * uneven, speed * uneven + 1e-9, temperature])
         power, *places = np.swapaxes(rows, 0, 1)
         hill = 1.0 + 0.1 * test.friction * test.diameter / test.height * np.exp(1.5 * strain)
@@ -49,6 +50,9 @@ class Lab:
     rates: tuple = (0.01, 0.3, 10.0)
     friction: float = 0.4
     transfer: float = 10.0
+    anvils: float | None = None
+    overheated: float = 0.0
+    """The first test starts this much hotter than its list says."""
     divisions: int = 16
     barrelling: bool = True
     thermocouple: bool = False
@@ -60,7 +64,7 @@ class Lab:
         strain = np.linspace(0.0, 0.7, 19)
         rates = rate * np.exp(self.speeding * (strain[1:] - 0.37))
         time = np.append(0.0, np.cumsum(np.diff(strain) / rates))
-        around = Surroundings(anvil_transfer=self.transfer)
+        around = Surroundings(anvil_transfer=self.transfer, anvil_temperature=self.anvils)
         test = Experiment(
             height, diameter, bore, kelvin, strain, time, self.friction, around, self.divisions
         )
@@ -71,7 +75,8 @@ class Lab:
         rows = ["test_id,temperature_C,strain_rate,height_mm,diameter_mm,bore_mm,final_height_mm,"]
         rows[0] += "barrel_diameter_mm,final_bore_mm"
         for number, (celsius, rate) in enumerate(itertools.product(self.celsius, self.rates)):
-            test, response = self.run(celsius + 273.15, rate, bore=self.bore)
+            kelvin = celsius + 273.15 + self.overheated * (number == 0)
+            test, response = self.run(kelvin, rate, bore=self.bore)
             strain = np.linspace(0.0, 0.7, 281)
             stress = np.interp(strain, response.strain, response.stress) * (strain > 0.0)
             columns = {

@@ -1,6 +1,7 @@
 """Known laws, friction and heat loss are recovered through a forward model in closed form."""
 
 import dataclasses
+import itertools
 import re
 
 import numpy as np
@@ -67,6 +68,63 @@ def test_thermocouples_tune_the_heat_loss_or_check_a_given_one(lab, quick_model,
     (rig := tmp_path / "rig.toml").write_text('[dies]\nheat_transfer = "0 kW/m^2/K"\n')
     checked = calibrate(folder, quick_model, rig=rig, **QUICK)
     assert any("miss the measured thermocouple" in note for note in checked.notes)
+
+
+def test_a_test_starts_at_the_temperature_that_its_thermocouple_shows(lab, quick_model):
+    tests = lab(thermocouple=True, overheated=25.0)
+    result = calibrate(tests.write(), quick_model, **QUICK)
+    assert tests.errors(result.law).max() < 0.04 and result.tests[0].force_error < 0.01
+    assert any("(t0) at 875 °C" in note for note in result.notes)
+
+
+def test_cold_anvils_are_allowed_for_and_refused_where_the_tests_had_none(
+    lab, quick_model, tmp_path
+):
+    (rig := tmp_path / "rig.toml").write_text('[dies]\ntemperature = "820 degC"\n')
+    chilled = lab(anvils=1093.15, rates=(0.1, 1.0, 10.0))
+    result = calibrate(chilled.write(), quick_model, rig=rig, **QUICK)
+    assert chilled.errors(result.law).mean() < 0.015
+    even = lab()
+    with pytest.raises(FlowstressError, match=r"too high.*rig.toml, or leave out --rig"):
+        calibrate(even.write(), quick_model, rig=rig, **QUICK)
+    assert even.errors(calibrate(even.folder, quick_model, **QUICK).law).mean() < 0.01
+
+
+def test_a_calibration_that_does_not_settle_is_refused(lab, quick_model):
+    turns = itertools.cycle([1.02, 0.98])
+
+    def restless(law, experiments):
+        factor = next(turns)
+        for response in quick_model(law, experiments):
+            yield dataclasses.replace(response, stress=factor * response.stress)
+
+    with pytest.raises(FlowstressError, match="did not settle in 6 rounds"):
+        calibrate(lab().write(), restless, **QUICK)
+
+
+def test_a_friction_factor_that_overshoots_is_damped(lab, quick_model):
+    def touchy(law, experiments):
+        """The rounds bulge twice as fast with friction as the coarse mesh's trend foretells."""
+        for test in experiments:
+            friction = 2.0 * test.friction - 0.4 if test.divisions > 10 else test.friction
+            (wide,) = quick_model(law, [dataclasses.replace(test, friction=friction)])
+            yield dataclasses.replace(*quick_model(law, [test]), width=wide.width)
+
+    result = calibrate(lab().write(), touchy, **QUICK)
+    assert result.friction.factor == pytest.approx(0.4, abs=0.02)
+
+
+def test_every_round_of_a_cold_metal_goes_on_hardening(lab, quick_model):
+    law, gains = johnson_cook(300.0, 600.0, 0.3).with_properties(**load_properties("titanium")), []
+
+    def watched(law, experiments):
+        near, far = law.evaluate([3.0, 8.0], 0.1, 293.15).stress
+        gains.append(far / near)
+        return quick_model(law, experiments)
+
+    tests = lab(law=law, celsius=(20,), rates=(0.01, 0.1))
+    calibrate(tests.write(), watched, friction=0.4, **QUICK)
+    assert min(gains) > 1.1
 
 
 def test_a_closed_form_gets_its_constants_back(lab, quick_model):

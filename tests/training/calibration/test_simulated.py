@@ -8,6 +8,7 @@ import pytest
 from flowstress.fem_examples.specimens import Simulator
 from flowstress.plugin import FlowstressError, Law
 from flowstress.plugin.experiment import Experiment, Surroundings
+from flowstress.training.calibration import calibrate
 
 needs_dolfinx = pytest.mark.skipif(not importlib.util.find_spec("dolfinx"), reason="no DOLFINx")
 STRAIN = np.linspace(0.0, 0.4, 11)
@@ -75,6 +76,16 @@ def test_the_command_recovers_a_law_and_reports_it(lab, simulator, command, tmp_
     assert "Round 2" in errors and "The simulated forces are" in out
     page = (tmp_path / "law-calibration.html").read_text()
     assert page.index("Inputs") < page.index("caveats") < page.index("Measured force")
+
+
+@needs_dolfinx
+def test_four_tests_settle(shared, simulator):
+    """With so few, two sets of the correction's sizes could take turns for ever."""
+    names = ["tests.csv", *(f"test{number:02}.csv" for number in (6, 7, 10, 11))]
+    files = [shared("data/simulated/steel-compression") / name for name in names]
+    law = calibrate(files, simulator, material="steel", model="prior").law
+    assert law.document["provenance"]["calibration"]["rounds"] <= 4
+    assert law.document["validation"]["fitted_error"] < 0.015
 
 
 def test_without_dolfinx_the_command_says_how_to_get_it(command, monkeypatch, tmp_path):
