@@ -75,6 +75,8 @@ class Campaign:
     """In mm/kN."""
     transfer: float | None = None
     """To the anvils, in kW/m²/K. Where it is not the usual one, thermocouples are recorded."""
+    anvils: float | None = None
+    """Their temperature in °C, in a room at 20 °C. A rig file then says so."""
     ring: bool = False
     """Whether one ring test stands in for all the barrelling."""
 
@@ -105,6 +107,9 @@ CAMPAIGNS = {
     "titanium-ring-thermocouples": Campaign(
         titanium_law, "titanium", *TITANIUM, 12, 8, 0.35, transfer=3.0, ring=True
     ),
+    "steel-cold-anvils": Campaign(
+        steel_law, "steel", (1000, 1100, 1200), (1, 3, 10), 15, 10, 0.3, anvils=200.0
+    ),
     "steel-scatter": Campaign(steel_law, "steel", *STEEL, 12, 8, 0.3, scatter=0.04),
     "titanium-scatter": Campaign(
         titanium_law, "titanium", *TITANIUM, 15, 10, 0.2, scatter=0.04, seed=1
@@ -128,6 +133,11 @@ def write_tests(campaign: Campaign, law: Law, folder: Path, simulator: Simulator
     ]
     folder.mkdir(parents=True)
     around = Surroundings(anvil_transfer=campaign.transfer or Surroundings.anvil_transfer)
+    if campaign.anvils:
+        around = replace(around, anvil_temperature=campaign.anvils + ZERO_CELSIUS, ambient=293.15)
+        folder.with_suffix(".toml").write_text(
+            f'[dies]\ntemperature = "{campaign.anvils} degC"\n[heat]\nambient = "20 degC"\n'
+        )
     for number, (celsius, rate) in enumerate(campaign.conditions):
         kelvin = celsius + ZERO_CELSIUS
         test = Experiment(
@@ -179,10 +189,10 @@ def score(name: str, scratch: Path) -> str:
         with Simulator(1) as simulator:
             write_tests(campaign, true, folder, simulator)
     before = sum(os.times()[:4])
+    material = campaign.material if campaign else "aluminium"
+    rig = folder.with_suffix(".toml") if campaign and campaign.anvils else None
     with Simulator() as simulator:
-        result = calibrate(
-            folder, simulator, material=campaign.material if campaign else "aluminium"
-        )
+        result = calibrate(folder, simulator, material=material, rig=rig)
     line = f"{name}: forces {result.law.document['validation']['fitted_error']:.2%} off"
     line += f" (worst test {max(test.force_error or 0.0 for test in result.tests):.2%})"
     line += f", friction {result.friction.factor:.2f}, {sum(os.times()[:4]) - before:.0f} s of CPU"
