@@ -62,6 +62,7 @@ class Rounds:
         self.changes: list[float] = []
         """The root mean square change of ln F that each round asked for."""
         self.settled = False
+        self.responses: list[Response] = []
         self._friction_step, self._friction_share = 0.0, 1.0
 
     def run(
