@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from flowstress.fem_examples.common import coverage
 from flowstress.fem_examples.common.body import Body
 from flowstress.plugin import Law, Update
 
@@ -55,6 +54,6 @@ def material_fields(
     }
     if law.tested_box is not None:
         strain, rate = update.plastic_strain, update.plastic_rate
-        beyond = coverage.outside(law.tested_box, strain, rate, temperature).any(axis=0)
+        beyond = law.tested_box.outside(strain, rate, temperature).any(axis=0)
         fields["outside_tested_box"] = project(beyond & (rate > 0.0))
     return fields

@@ -242,7 +242,7 @@ class Forging:
         for name, values in work.pointwise.items():
             self._pointwise[name][:] = values
         if self._case.law.tested_box is not None:
-            beyond = coverage.outside(self._case.law.tested_box, *mechanics.conditions())
+            beyond = self._case.law.tested_box.outside(*mechanics.conditions())
             outside = body.comm.allreduce(coverage.work_outside(beyond, plastic))
             totals["work_outside"] = totals["work_outside"] + body.shape.copies * outside
         self.nodal.update(

@@ -141,9 +141,7 @@ class Impact:
         self.sums["plastic_work"] += work.sum()
         if box is not None:
             conditions = (update.plastic_strain, update.plastic_rate, elements.temperature)
-            self.sums["work_outside"] += coverage.work_outside(
-                coverage.outside(box, *conditions), work
-            )
+            self.sums["work_outside"] += coverage.work_outside(box.outside(*conditions), work)
         if self._enthalpy is not None:
             self._work_density += update.plastic_work
             heat = self._case.heat_fraction * self._work_density
