@@ -26,12 +26,13 @@ def main(folder: Path, first: int = 0, count: int = 100) -> int:
             flush=True,
         )
     finished = [summary for summary in summaries if summary["status"] == "finished"]
+    lapped = sum(bool(summary["laps"]) for summary in finished)
     work, volume = (
         np.abs([summary[key] for summary in finished])
         for key in ("work_balance_error", "volume_error")
     )
     print(
-        f"{len(finished)} of {count} finished, {sum(bool(s['laps']) for s in finished)} with a lap. "
+        f"{len(finished)} of {count} finished, {lapped} with a lap. "
         f"Median {np.median(seconds):.0f} s, longest {max(seconds):.0f} s. Work within "
         f"{np.median(work):.1%} (median) and {work.max():.1%}; volume within {volume.max():.2%}."
     )

@@ -42,6 +42,8 @@ class Workpiece:
     """A row for each of `shape.points`."""
     pointwise: dict[str, np.ndarray] = field(default_factory=dict)
     """A row for each of `shape.cells`, and a column for each of its quadrature points."""
+    laps: tuple[dict[str, Any], ...] = ()
+    """Each has its two `ends` in the undeformed shape, and its `time_s` and `stroke_mm`."""
 
     def __post_init__(self) -> None:
         points, cells = self.shape.points, self.shape.cells
@@ -74,7 +76,9 @@ class Workpiece:
         about += [shape.length] if shape.length else []
         fields = {f"nodal/{name}": values for name, values in self.nodal.items()}
         fields |= {f"pointwise/{name}": values for name, values in self.pointwise.items()}
-        header = json.dumps(_HEADER | {"about": about, "fields": list(fields)}).encode()
+        header = json.dumps(
+            _HEADER | {"about": about, "fields": list(fields), "laps": self.laps}
+        ).encode()
         mesh = {"points": shape.points, "cells": shape.cells}
         return {"header": np.frombuffer(header, np.uint8), **mesh, **fields}
 
@@ -91,7 +95,12 @@ class Workpiece:
             {k.removeprefix(at): arrays[k] for k in header["fields"] if k.startswith(at)}
             for at in ("nodal/", "pointwise/")
         )
-        return cls(shape, float(temperature), nodal, pointwise)
+        laps = tuple(
+            {key: float(lap[key]) for key in ("time_s", "stroke_mm")}
+            | {"ends": np.asarray_chkfinite(lap["ends"], float).reshape(2, 2).tolist()}
+            for lap in header.get("laps", ())
+        )
+        return cls(shape, float(temperature), nodal, pointwise, laps)
 
     @classmethod
     def load(cls, path: PathLike) -> "Workpiece":

@@ -20,6 +20,10 @@ _MOST_MOLTEN = 0.01
 # The forge's rule: a bar over three diameters long buckles when it is upset. A slight squeeze
 # leaves it straight. No real die is free of friction: such a case asks for even compression.
 _MOST_SLENDERNESS, _SLIGHT_REDUCTION = 3.0, 0.05
+# By the same rule, a hole up to this many times its diameter holds a bar straight.
+_HOLDING_HOLE = 1.5
+# A load below this share of that which makes the section flow is no more than rounding error.
+_NO_LOAD = 1e-6
 
 
 class Checks:
@@ -28,9 +32,16 @@ class Checks:
     def __init__(self, case: ForgingCase) -> None:
         self._case = case
         self._laps = None if case.sizing else Laps(case.shape)
-        self._slenderness = case.height / (2.0 * case.shape.radii(case.workpiece.positions).max())
+        self._slenderness = _free_slenderness(case)
         below_melting = melting_point(case.law) - _MELTING_MARGIN
         self._hottest_allowed = float(max(below_melting, case.workpiece.temperatures.max()))
+
+    @property
+    def full_load(self) -> float:
+        """About that which would upset the whole billet as it first was, in kN."""
+        mechanics = self._forging.mechanics
+        volume = self._body.total(mechanics.material.volumes)
+        return 1e-3 * mechanics.typical_stress * volume / self._case.height
 
     def watch(self, body: Body, forging: Forging, readings: Readings) -> None:
         """Before the first step on each mesh."""
@@ -46,6 +57,8 @@ class Checks:
         )
 
     def at_the_end(self, rows: list[dict[str, float]]) -> str | None:
+        if self._case.sizing and max(row["force_kN"] for row in rows) < _NO_LOAD * self.full_load:
+            return "the billet has slid out from between the dies, and took no load"
         divisions, error = self._case.default_divisions, self.work_balance(rows)
         if divisions is None or abs(error) <= MOST_WORK_ERROR:
             return None
@@ -118,6 +131,17 @@ class Checks:
             f"the surface has folded onto itself in a lap at {_place(place)}, which the run cannot "
             "follow; press less far, or use a stockier billet"
         )
+
+
+def _free_slenderness(case: ForgingCase) -> float:
+    """The billet's height in diameters, less what stands in a hole of a die."""
+    positions = case.workpiece.positions
+    radius, free = case.shape.radii(positions).max(), 1.0
+    if case.sizing:
+        levels = positions[:, -1].min() + case.height * (np.arange(200) + 0.5) / 200
+        beside = np.column_stack([np.full(len(levels), _HOLDING_HOLE * radius), levels])
+        free = float(np.mean(case.dies.nearest(beside, case.height).gap > 0.0))
+    return free * case.height / (2.0 * radius)
 
 
 def _place(point: np.ndarray) -> str:

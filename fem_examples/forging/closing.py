@@ -13,6 +13,10 @@ from flowstress.fem_examples.forging.profile_dies import Die
 
 # mm. Walls that overlap by less than this are a sliding fit.
 FIT = 1e-5
+# Faces that near each other at less than this share of the ram's speed are walls: 12° of draft.
+_WALL = 0.2
+# A pocket is at least this share of the metal.
+_LEAST_POCKET = 1e-5
 NEARBY = 5.0
 """What is further away than this many times the metal's size is no part of a cavity."""
 
@@ -41,8 +45,15 @@ def gap_after(upper: Die, lower: Die, stroke: float) -> float:
 def stroke_to_gap(upper: Die, lower: Die, gap: float) -> float | None:
     """The inverse of `gap_after`; None if no stroke gives this gap."""
     room = headroom(upper.border, lower.border)
+    for stroke in (_stroke_to_distance(upper, lower, gap, room), room - gap):
+        if 0.0 < stroke < room and abs(gap_after(upper, lower, stroke) - gap) < 1e2 * FIT:
+            return stroke
+    return None
+
+
+def _stroke_to_distance(upper: Die, lower: Die, gap: float, room: float) -> float:
     if distance(upper, lower) <= gap:
-        return room - gap if gap < room < np.inf else None
+        return 0.0
     most = min(room, upper.border[:, 1].max() - lower.border[:, 1].min())
     # The distance changes no faster than the stroke, so these steps cannot pass the gap.
     stroke = 0.0
@@ -50,7 +61,7 @@ def stroke_to_gap(upper: Die, lower: Die, gap: float) -> float | None:
         if distance(upper, lower, ahead) <= gap:
             return scipy.optimize.brentq(lambda s: distance(upper, lower, s) - gap, stroke, ahead)
         stroke = ahead
-    return None
+    return 0.0
 
 
 def closed_volume(upper: Die, lower: Die, shape: Shape, billet: np.ndarray) -> float:
@@ -66,8 +77,8 @@ def filling(
 ) -> tuple[float, list[dict[str, Any]]]:
     """The filled share of the cavity, and each unfilled pocket that is wider than `tolerance`.
 
-    A pocket is shut in by the metal and the dies, or lies within their flash land. Open space
-    beside a billet, above a cup's wall or in a ring's bore is none.
+    A pocket lies within the dies' flash land, or if they have none, is shut in by them and the
+    metal. Open space beside a billet, above a cup's wall or in a ring's bore is then none.
     """
     body, far = shapely.make_valid(shapely.Polygon(metal)), NEARBY * np.ptp(metal)
     halved = shape.axisymmetric or bool(shape.mirrors)
@@ -80,11 +91,10 @@ def filling(
     for space in shapely.get_parts(wide):
         left, bottom, right, top = space.bounds
         is_open = max(-left, right, middle - bottom, top - middle) > far - 2.0 * tolerance
-        if is_open and cavity.area:
+        is_bore = shape.axisymmetric and metal[:, 0].min() > 0.0 >= left - tolerance
+        if cavity.area:
             pockets += list(shapely.get_parts(space.intersection(cavity)))
-        elif not is_open and not (
-            shape.axisymmetric and metal[:, 0].min() > 0.0 >= left - tolerance
-        ):
+        elif not (is_open or is_bore):
             pockets.append(space)
     described = [
         {
@@ -95,6 +105,7 @@ def filling(
         }
         for pocket in pockets
         if pocket.area > tolerance**2
+        and _volume(pocket, shape) > _LEAST_POCKET * _volume(body, shape)
         and pocket.distance(body) < 2.0 * tolerance
         and np.ptp(pocket.bounds[1::2]) < 0.9 * far
     ]
@@ -118,8 +129,8 @@ def _lands(upper: Die, lower: Die) -> tuple[float, float]:
 
 def _sliding(upper: Die, lower: Die, stroke: float) -> bool:
     """Whether the dies are nearest between walls that slide past one another."""
-    before = distance(upper, lower, stroke - 1e3 * FIT)
-    return distance(upper, lower, stroke) >= before - 1e-3 * FIT
+    before = distance(upper, lower, stroke - 1e2 * FIT)
+    return before - distance(upper, lower, stroke) < _WALL * 1e2 * FIT
 
 
 def _volume(region: Any, shape: Shape) -> float:

@@ -25,6 +25,14 @@ class StepFailed(Exception):
     """The step was not taken, and a shorter one may succeed."""
 
 
+class StepTooLong(StepFailed):
+    """It was solved, so the mesh is not at fault."""
+
+
+class PressHeld(Exception):
+    """The press can take no further step."""
+
+
 class Solution(NamedTuple):
     ram: Ram
     billet_height: float
@@ -69,9 +77,12 @@ class Equilibrium:
                 self._sensitivity() if self._case.press.yields else 0.0,
                 motion.blow,
                 0.0,
+                False,
             )
             if (revised := self._case.press.revised(ram, trial)) is None:
                 return Solution(trial, billet_height, loads, touch)
+            if revised.height == ram.height:
+                raise PressHeld
             motion, shift = revised, (mechanics.values - self.nodal["values"])[:, :-1] / travel
             mechanics.values[:] = self.nodal["values"]
         raise StepFailed("the press finds no motion that keeps within its force or energy")
@@ -92,19 +103,22 @@ class Equilibrium:
             self._squeeze_evenly(motion.height)
         rise = np.clip(nodal["heating_rate"] * time_step, -_MOST_FORECAST, _MOST_FORECAST)
         self.move_dies(motion.height)
+        self._temperature = nodal["temperature"] + rise
         if case.sizing:
-            strain = self.cellwise["plastic_strain_rate"].ravel() * travel / (ram.speed or np.inf)
-            softness = strain / mechanics.project.at_points(nodal["flow_stress"])
-            mechanics.set_conditions(
-                nodal["temperature"] + rise, softness, self.cellwise["drift"].ravel()
-            )
+            rate = self.cellwise["plastic_strain_rate"].ravel()
+            self._stabilise(rate * travel / (ram.speed or np.inf), nodal["flow_stress"])
             if going_on:
                 mechanics.seat(nodal["normal_force"])
         else:
             strain = np.log(case.shape.height(case.shape.points) / motion.height)
             softness = strain / self.totals["stress_scale"]
-            mechanics.set_conditions(nodal["temperature"] + rise, softness)
+            mechanics.set_conditions(self._temperature, softness)
         return self._solve(time_step, motion.height)
+
+    def _stabilise(self, strain: np.ndarray, flow_stress: np.ndarray) -> None:
+        """For a step of this plastic strain at the quadrature points."""
+        softness = np.abs(strain) / self.mechanics.project.at_points(flow_stress)
+        self.mechanics.set_conditions(self._temperature, softness, self.cellwise["drift"].ravel())
 
     def move_dies(self, height: float) -> None:
         contact, totals = self.mechanics.contact, self.totals
@@ -122,7 +136,7 @@ class Equilibrium:
             problem.least_force = np.sqrt(squares) * bool(self.totals["force"])
         for done in range(1, _MOST_PASSES + 1):
             if shaped:
-                problem.tolerance = _SHAPED_TOLERANCES[done > 1 or travel <= 0.0]
+                problem.tolerance = _SHAPED_TOLERANCES[bool(done > 1 or travel <= 0.0)]
             contact.bound_friction(bound)
             converged = problem.solve(time_step)
             self.totals["iterations"] += max(len(problem.residual_norms) - 1, 0)
@@ -142,6 +156,8 @@ class Equilibrium:
                 error = contact.plane_error(nearest, mechanics.displacement[contact.nodes])
                 settled = settled and done > 1 and self._body.largest(error) <= _PLANE_ERROR
                 if not settled:
+                    strain = mechanics.material.trial.plastic_rate * time_step
+                    self._stabilise(strain, loads["flow_stress"])
                     mechanics.face_dies(nearest)
                     mechanics.seat(loads["normal_force"])
             if settled:

@@ -13,7 +13,7 @@ from flowstress.fem_examples.common.remeshing.triangles import MeshingFailed
 from flowstress.fem_examples.common.workpiece import ORIGIN, Workpiece
 from flowstress.fem_examples.forging import closing
 from flowstress.fem_examples.forging.case import ForgingCase
-from flowstress.fem_examples.forging.presses.press import DEFAULT_STEP, Motion
+from flowstress.fem_examples.forging.presses.press import DEFAULT_STEP, Motion, Ram
 from flowstress.fem_examples.forging.profile_dies import ProfileDies
 from flowstress.fem_examples.forging.remesher import Inspection, Remesher
 from flowstress.fem_examples.forging.run import Upsetting
@@ -23,6 +23,9 @@ from flowstress.fem_examples.forging.seams import Seams
 _MEAN_STRAIN, _LARGEST_STRAIN = 0.05, 0.5
 # And at this change of the load, or of that which would upset the whole billet if that is more.
 _LOAD_CHANGE = 0.1
+# A step that passes either of the last two by this factor is taken again, unless it is shorter than
+# this share of the height, or faster than the last by this factor.
+_LEEWAY, _SHORT_TRAVEL, _JUMP_OF_SPEED = 2.0, 1e-4, 1.5
 # A step that fails this often is tried on a new mesh, with its sizes scaled by each of the second.
 _FAILURES_PER_MESH, _ROUGHENINGS = 3, (0.9, 1.15)
 # Folds within this many largest cells of each other are one lap.
@@ -37,11 +40,9 @@ class RemeshedForging(Upsetting):
         assert case.sizing is not None and isinstance(case.dies, ProfileDies)
         self._sizing, self._dies = case.sizing, case.dies
         self._remeshes, self._fresh = 0, True
-        self._most_strain = 2.0 * _LARGEST_STRAIN * max(case.step / DEFAULT_STEP, 1.0)
-        self._seams = Seams()
+        self._seams = Seams(case.workpiece.laps)
         super().__init__(case, body)
-        volume = body.total(self._forging.mechanics.material.volumes)
-        self._full_load = 1e-3 * self._forging.mechanics.typical_stress * volume / case.height
+        self._full_load = self._checks.full_load
 
     def _build(self, case: ForgingCase, body: Body, totals: dict[str, Any] | None = None) -> None:
         super()._build(case, body, totals)
@@ -57,11 +58,27 @@ class RemeshedForging(Upsetting):
         if self.finished:
             self._note_laps(self._inspect())
 
+    def workpiece(self) -> Workpiece:
+        return dataclasses.replace(super().workpiece(), laps=self._seams.laps)
+
     def _after_failure(self, count: int) -> None:
         attempt, rest = divmod(count, _FAILURES_PER_MESH)
         if not rest and attempt <= len(_ROUGHENINGS):
             self._forging.refresh()
             self._remesh(self._inspect(), _ROUGHENINGS[attempt - 1])
+
+    def _vet(self, trial: Ram, strain: float) -> str | None:
+        """Dies can fill within a step, and a peak or an energy would then be missed."""
+        ram, leeway = self._forging.ram, _LEEWAY * max(self._case.step / DEFAULT_STEP, 1.0)
+        if strain > leeway * _LARGEST_STRAIN:
+            return "a cell is strained too far in one step"
+        # A load also jumps with the speed, as a blow starts, however short the step.
+        steady = ram.force and trial.speed < _JUMP_OF_SPEED * ram.speed
+        long = ram.height - trial.height > _SHORT_TRAVEL * self._case.height
+        rise = (trial.force - ram.force) / max(ram.force, 1e3 * self._full_load)
+        if steady and long and rise > leeway * _LOAD_CHANGE:
+            return "the load rises too far in one step"
+        return None
 
     def _growth(self, motion: Motion) -> float:
         if motion.activity != "press":
@@ -116,13 +133,13 @@ class RemeshedForging(Upsetting):
     def checkpoint(self) -> dict[str, Any]:
         saved = {_SAVED + name: x for name, x in self.workpiece().arrays().items()}
         counts = {"remeshes": self._remeshes, "fresh": int(self._fresh)}
-        return super().checkpoint() | saved | counts | {"laps": np.array(self._seams.text())}
+        return super().checkpoint() | saved | counts
 
     def restore(self, saved: dict[str, np.ndarray]) -> None:
         arrays = {name.removeprefix(_SAVED): x for name, x in saved.items() if _SAVED in name}
         self._start_on(Workpiece.from_arrays(arrays), self._forging.totals)
         self._remeshes, self._fresh = int(saved["remeshes"]), bool(saved["fresh"])
-        self._seams = Seams(str(saved["laps"]))
+        self._seams = Seams(self._case.workpiece.laps)
         super().restore(saved)
 
     def place(self) -> str:

@@ -26,7 +26,8 @@ _WORST_QUALITY, _MEAN_QUALITY = 0.25, 0.8
 _TOO_LONG, _MORE_CELLS = 2.2, 0.15
 # Or once a die cuts an edge by this share of its length.
 _CUT = 0.1
-_OFF_DIE = 0.5  # In finest cells.
+# In finest cells: a fold is off a die beyond the first, and a bore is shut within the second.
+_OFF_DIE, _SHUT = 0.5, 0.5
 _BILLET_CORNER = 0.5  # Radians.
 # The surface is looked at this many steps ahead, and is free if it is this many cells from a die.
 _STEPS_AHEAD, _FREE = 3.0, 0.02
@@ -104,7 +105,9 @@ class Inspection:
             return roughening * np.minimum(from_flow, self._along_dies(places))
 
         outline, volume = self._welded[0], mesh.volumes.sum()
-        return _filled(outline, mesh.shape, volume, sizes, self.dies, self.height, curved=True)
+        on_axis = mesh.shape.axisymmetric and np.sum(outline[:, 0] == 0.0) > 1
+        shape = dataclasses.replace(mesh.shape, mirrors=(0,)) if on_axis else mesh.shape
+        return _filled(outline, shape, volume, sizes, self.dies, self.height, curved=True)
 
     @functools.cached_property
     def _outline(self) -> np.ndarray:
@@ -112,7 +115,16 @@ class Inspection:
 
     @functools.cached_property
     def _welded(self) -> tuple[np.ndarray, np.ndarray]:
-        return welded(self._outline, 0 in self.mesh.shape.mirrors, _walls(self.dies, self.height))
+        outline, shape = self._outline.copy(), self.mesh.shape
+        walls = _walls(self.dies, self.height)
+        if shape.axisymmetric:
+            # A bore narrows ever more slowly, and never gets across the axis by itself.
+            across, down = (np.roll(outline, 1, axis=0) - np.roll(outline, -1, axis=0)).T
+            shut = (outline[:, 0] > 0.0) & (outline[:, 0] < _SHUT * self.sizing.finest)
+            if (shut := shut & (down > np.abs(across))).any():
+                shut[shut] = walls(outline[shut])[0] > self.sizing.finest
+                outline[shut, 0] *= -1.0
+        return welded(outline, shape.axisymmetric or 0 in shape.mirrors, walls)
 
     @functools.cached_property
     def _along_dies(self) -> Sizes:

@@ -11,8 +11,8 @@ from flowstress.fem_examples.common.loop import Process, Stopped
 from flowstress.fem_examples.common.workpiece import Workpiece
 from flowstress.fem_examples.forging.case import KILONEWTONS_PER_TONNE, ForgingCase
 from flowstress.fem_examples.forging.checks import Checks
-from flowstress.fem_examples.forging.equilibrium import StepFailed
-from flowstress.fem_examples.forging.presses.press import DEFAULT_STEP, Motion
+from flowstress.fem_examples.forging.equilibrium import PressHeld, StepFailed, StepTooLong
+from flowstress.fem_examples.forging.presses.press import DEFAULT_STEP, Motion, Ram
 from flowstress.fem_examples.forging.readings import Readings
 from flowstress.fem_examples.forging.step import Forging
 
@@ -27,9 +27,6 @@ _EASY_STEP = 12
 
 class Upsetting(Process):
     """A forging on one mesh. Each step is a fraction of the longest that the press allows."""
-
-    _most_strain = np.inf
-    """A step that strains a cell further is taken again, shorter."""
 
     def __init__(self, case: ForgingCase, body: Body) -> None:
         self.kind, self._checks, self._fraction = case.kind, Checks(case), 1.0
@@ -54,20 +51,25 @@ class Upsetting(Process):
         press, aim = self._case.press, _HEATING_PER_STEP * self._case.step / DEFAULT_STEP
         if press.turns(self._forging.ram):
             self._fraction = _FIRST_FRACTION
-        for failures in itertools.count(1):
+        failures = itertools.count(1)
+        while True:
             motion = press.motion(self._forging.ram, self._fraction)
             assert motion is not None
             try:
-                heating = self._forging.advance(motion, 2.0 * aim, self._most_strain)
+                heating = self._forging.advance(motion, 2.0 * aim, self._vet)
                 break
+            except PressHeld:
+                self._forging.totals["held"] = 1.0
+                self._forging.refresh()
+                return
             except StepFailed as failure:
                 self._fraction *= _CUT
                 if self._fraction < _SHORTEST_FRACTION:
                     self._forging.refresh()
                     cause = f"even very short steps fail, because {failure}"
                     raise Stopped(f"{cause}; {self._checks.worst_cell()}") from failure
-                self._after_failure(failures)
-        assert motion is not None
+                if not isinstance(failure, StepTooLong):
+                    self._after_failure(next(failures))
         # A ring's bore may close, but the history keeps its columns.
         row = self._row()
         self.rows.append({name: row.get(name, 0.0) for name in self.rows[0]})
@@ -76,6 +78,9 @@ class Upsetting(Process):
         growth = min(most, aim / max(heating, 1e-9), self._growth(motion))
         self._fraction = min(1.0, self._fraction * growth)
         self.frame_spacing = motion.frame_spacing
+
+    def _vet(self, trial: Ram, strain: float) -> str | None:
+        return None
 
     def _after_failure(self, count: int) -> None:
         """Before a step is tried again, having failed this often."""

@@ -1,6 +1,8 @@
 """The laps of a forging, followed from mesh to mesh once they have been closed."""
 
-import json
+import copy
+import itertools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,11 +17,13 @@ class Seams:
     Both are kept as places in the undeformed shape of the present mesh.
     """
 
-    def __init__(self, text: str = "[]") -> None:
-        self._laps: list[dict[str, Any]] = json.loads(text)
+    def __init__(self, laps: Sequence[dict[str, Any]]) -> None:
+        self._laps = copy.deepcopy(list(laps))
 
-    def text(self) -> str:
-        return json.dumps(self._laps)
+    @property
+    def laps(self) -> tuple[dict[str, Any], ...]:
+        """As a workpiece has them."""
+        return tuple(copy.deepcopy(self._laps))
 
     def add(self, workpiece: Workpiece, folds: np.ndarray, reach: float, moment: dict) -> None:
         """A fold within `reach` of a seam's end is more of that lap."""
@@ -31,6 +35,18 @@ class Seams:
                 self._laps.append({**moment, "ends": [place, place]})
             elif _distance(fold, ends[near[0]][0]) > _distance(*ends[near[0]]):
                 ends[near[0]][1], self._laps[near[0]]["ends"][1] = fold, place
+        self._join(ends, reach)
+
+    def _join(self, ends: list[np.ndarray], reach: float) -> None:
+        """Laps that have grown to meet are one, between the two ends that lie furthest apart."""
+        for first, second in itertools.combinations(range(len(ends)), 2):
+            points = np.vstack([ends[first], ends[second]])
+            apart = _distance(points[:, None], points)
+            if apart[:2, 2:].min() <= reach:
+                places = self._laps[first]["ends"] + self._laps.pop(second)["ends"]
+                furthest = np.unravel_index(apart.argmax(), apart.shape)
+                self._laps[first]["ends"] = [places[index] for index in furthest]
+                return
 
     def move(self, old: Workpiece, new: Workpiece) -> None:
         places = _undeformed(new, self._ends(old).reshape(-1, 2)).reshape(-1, 2, 2)

@@ -5,6 +5,7 @@ load changes within a step, and what is left over measures the mesh.
 """
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from flowstress.fem_examples.common.fields import determinant
 from flowstress.fem_examples.common.workpiece import STATE_COLUMNS, Workpiece
 from flowstress.fem_examples.forging.case import ForgingCase
 from flowstress.fem_examples.forging.contact import Touch
-from flowstress.fem_examples.forging.equilibrium import Equilibrium, Solution, StepFailed
+from flowstress.fem_examples.forging.equilibrium import Equilibrium, Solution, StepTooLong
 from flowstress.fem_examples.forging.heat import HeatFlow
 from flowstress.fem_examples.forging.mechanics import Mechanics
 from flowstress.fem_examples.forging.presses.press import Motion, Ram
@@ -28,6 +29,10 @@ _TOUCHING = 0.05
 _IN_MOTION = ("velocity", "heating_rate", "flow_stress", "friction_MPa")
 _SHARE_OF_LARGEST_CHANGE = 0.5
 ENERGIES = ("press_work", "plastic_work", "friction_work", "heat_to_dies", "heat_to_air")
+
+
+Vet = Callable[[Ram, float], str | None]
+"""Why a step is too long, if it is, given where it ends and its largest plastic strain."""
 
 
 class _Work(NamedTuple):
@@ -148,7 +153,7 @@ class Forging:
         mechanics.material.update(0.0)
         self._equilibrium.move_dies(self.totals["height"])
 
-    def advance(self, motion: Motion, most_heating: float, most_strain: float) -> float:
+    def advance(self, motion: Motion, most_heating: float, vet: Vet) -> float:
         """Take a step, or the one that the press makes of it, and return its `_heating`.
 
         Raises StepFailed.
@@ -159,10 +164,10 @@ class Forging:
             solution = self._equilibrium.find(motion)
             motion, loads = motion._replace(time=solution.ram.time), solution.loads
             work = self._work(loads, solution.touch)
-            if self._body.largest(work.strain) > most_strain:
+            if objection := vet(solution.ram, self._body.largest(work.strain)):
                 mechanics.problem.rollback()
                 mechanics.values[:] = self.nodal["values"]
-                raise StepFailed("a cell is strained too far in one step")
+                raise StepTooLong(objection)
             supplied = self._body.accumulate(
                 mechanics.on_nodes(self._friction_share * work.friction)
             )
@@ -182,7 +187,7 @@ class Forging:
         heating = self._heating(np.abs(temperature - old))
         if not heating <= most_heating:
             mechanics.values[:] = self.nodal["values"]
-            raise StepFailed("the temperature changes too fast")
+            raise StepTooLong("the temperature changes too fast")
 
         if pressing:
             self._accept(solution, work)

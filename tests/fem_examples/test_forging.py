@@ -91,10 +91,10 @@ def test_flat_dies_give_upsettings_load_and_shape(bore):
 
 
 def test_remeshing_keeps_volume_heat_and_work_and_does_not_move_the_load(tmp_path):
-    usual, often = (coarse(hot_spike(tmp_path), 12, remeshing=times) for times in (1, 2))
+    usual, often = (coarse(hot_spike(tmp_path), 22, remeshing=times) for times in (1, 2))
     assert often.summary["remeshes"] > 1.5 * usual.summary["remeshes"] > 3
     for key in ("peak_force_kN", "press_work_J", "heat_to_dies_J"):
-        assert often.summary[key] == pytest.approx(usual.summary[key], rel=0.015)
+        assert often.summary[key] == pytest.approx(usual.summary[key], rel=0.01)
     for summary in (usual.summary, often.summary):
         assert abs(summary["volume_error"]) < 2e-4 and abs(summary["heat_balance_error"]) < 1e-4
         assert abs(summary["work_balance_error"]) < 0.01 and summary["laps"] == []
@@ -104,7 +104,7 @@ def test_remeshing_keeps_volume_heat_and_work_and_does_not_move_the_load(tmp_pat
     for step in steps:
         around = [history[key][[step, step + 2]] for key in ("stroke_mm", "force_kN")]
         smooth = np.interp(history["stroke_mm"][step + 1], *around)
-        assert history["force_kN"][step + 1] == pytest.approx(smooth, rel=0.015)
+        assert history["force_kN"][step + 1] == pytest.approx(smooth, rel=0.01)
     (operation,) = usual.summary["operations"]
     hole = operation["unfilled"][0]
     assert hole["x_mm"] < 6.0 and hole["z_mm"] > usual.workpiece.positions[:, 1].max()
@@ -129,7 +129,61 @@ def test_a_lap_is_located_and_the_run_goes_on(tmp_path):
     (lap,) = results.summary["laps"]
     assert results.finished and abs(results.summary["volume_error"]) < 1e-3
     assert lap["z_mm"] == pytest.approx(5.0, abs=0.5) and 15.0 < lap["x_mm"] < 21.0
-    assert 1.0 < lap["stroke_mm"] < 8.0
+    assert 1.0 < lap["stroke_mm"] < 8.0 and lap["length_mm"] > 1.0
+    results.workpiece.save(tmp_path / "lapped.npz")
+    second = forging({}, {"stroke": "0.2 mm"}, LINEAR)
+    second["billet"] = {"workpiece": str(tmp_path / "lapped.npz")}
+    assert coarse(second, 5).summary["laps"][0]["x_mm"] == pytest.approx(lap["x_mm"], rel=0.03)
+
+
+def test_a_bore_that_shuts_is_a_seam_on_the_axis():
+    ring = forging(
+        {"diameter": 30, "bore": 4, "height": 10}, {"gap": "3.5 mm"}, LINEAR, {"shear": 0.6}
+    )
+    results = coarse(ring)
+    (lap,) = results.summary["laps"]
+    assert lap["x_mm"] < 0.3 and results.summary["bore_diameter_mm"] == 0.0
+
+
+def test_dies_that_fill_within_a_step_do_not_hide_the_peak(tmp_path):
+    operation = {"lower": profile(tmp_path, CONTAINER), "stroke": "3.85 mm"}
+    results = coarse(forging({"diameter": 27, "height": 20}, operation, LINEAR), 6)
+    pressure = 70e3 / (3 - 6 * 0.34) * (1 - 16.15 / 16.2)
+    # The ram's stress passes the mean by 2σ/3 at most, and the penalty gives way a little.
+    assert results.summary["peak_force_kN"] == pytest.approx(pressure * np.pi * 0.225, rel=0.3)
+    assert abs(results.summary["work_balance_error"]) < 0.01
+
+
+@pytest.mark.parametrize(
+    ("upper", "lower", "billet"),
+    [
+        ([(0, 0), (10, 0, 2), (10, 50)], [(0, 0), (15, 0), (15.5, 60)], BILLET),  # A drafted wall.
+        (None, CONTAINER, {"diameter": 20, "height": 20}),
+        (None, [(0, 25), (5, 25), (5, 0), (40, 0)], BILLET | {"bore": 10}),  # A mandrel.
+        (None, [(0, 0), (3, 0), (3, 15, 1), (20, 15)], {"diameter": 6, "height": 32}),  # A header.
+    ],
+)
+def test_beside_sliding_walls_the_gap_is_along_the_press(tmp_path, upper, lower, billet):
+    faces = {"upper": upper, "lower": lower}
+    operation = {key: profile(tmp_path, rows) for key, rows in faces.items() if rows}
+    results = coarse(forging(billet, operation | {"gap": "14 mm"}, LINEAR), 5)
+    (operation,) = results.summary["operations"]
+    assert results.finished and operation["gap_mm"] == pytest.approx(14.0)
+    assert upper is None or operation["unfilled"] == []
+
+
+def test_a_billet_that_slides_out_is_no_result(tmp_path):
+    operation = {"lower": profile(tmp_path, [(-30, -6), (30, 6)]), "stroke": "3 mm"}
+    results = coarse(forging({"width": 20, "height": 10, "length": 10}, operation), 5)
+    assert "slid out" in results.summary["message"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_fillet_on_the_axis_rounds_the_point(tmp_path, order):
+    operation = {"upper": profile(tmp_path, [(0, 0, 2), (15, 15)][::order]), "stroke": "1 mm"}
+    face = build_case(forging(BILLET, operation)).dies.drawn[0].face
+    nose = face[np.abs(face[:, 0]) < 1.4]
+    assert len(nose) > 20 and np.linalg.norm(nose - [0, 22], axis=1) == pytest.approx(2.0)
 
 
 def test_a_whole_block_under_a_die_that_is_off_centre(tmp_path):

@@ -23,7 +23,7 @@ _LONG, _MERGED, _TINY = 1.4, 1.3, 0.25
 # more than the second is a corner.
 _SMOOTH, _CORNER = 0.2, 0.7
 # A notch that has closed to this angle is a fold, and a point that is as sharp is a burr.
-_FOLD = np.radians(20.0)
+_FOLD = np.radians(12.0)
 # A node within this share of its edge from a tool touches it.
 _TOUCHING = 0.1
 # No node is moved by more than this share of its edge to restore the volume.

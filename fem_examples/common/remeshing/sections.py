@@ -32,4 +32,4 @@ def in_triangles(workpiece: Workpiece) -> Workpiece:
     whole = dataclasses.replace(
         shape, points=points, cells=cells, cell_type="triangle", mirrors=mirrors
     )
-    return Workpiece(whole, workpiece.reference_temperature, nodal, pointwise)
+    return Workpiece(whole, workpiece.reference_temperature, nodal, pointwise, workpiece.laps)

@@ -14,7 +14,8 @@ _OVERRUN = 1e-3
 
 
 def rounded(line: Polyline, radii: np.ndarray) -> Polyline:
-    """`radii` has one for each point. An open end or a straight run has no corner to round.
+    """`radii` has one for each point. A straight run has no corner to round, and nor has an open
+    end, unless it is on the axis and meets its mirror image there.
 
     A fillet of radius r in a turn of θ takes r tan(θ/2) from each of its sides.
     """
@@ -22,6 +23,14 @@ def rounded(line: Polyline, radii: np.ndarray) -> Polyline:
     line = line.corners()
     radii, turns, steps = radii[line.sources], line.turns, line.steps
     lengths = np.hypot(*steps.T)
+    arriving, leaving = (np.resize(steps / lengths[:, None], line.points.shape) for _ in range(2))
+    arriving, halves, turns = np.roll(arriving, 1, axis=0), {}, turns.copy()
+    for end in () if line.closed else (0, len(turns) - 1):
+        own, image = (arriving, leaving) if end else (leaving, arriving)
+        if line.points[end, 0] == 0.0 and own[end, 0] != 0.0 and radii[end] > 0.0:
+            image[end] = own[end] * [1.0, -1.0]
+            turns[end] = np.angle((leaving[end] @ [1, 1j]) / (arriving[end] @ [1, 1j]))
+            halves[end] = (0.0, 0.5) if end else (0.5, 1.0)
     reaches = radii * np.tan(0.5 * np.abs(turns))
     used = (reaches + np.roll(reaches, -1))[: len(lengths)] / lengths
     if used.max() > 1.0 + _OVERRUN:
@@ -34,12 +43,17 @@ def rounded(line: Polyline, radii: np.ndarray) -> Polyline:
     require_few(len(turns) + sum(map(facet_count, turns[reaches > 0.0])), line.path)
     pieces = [point[None] for point in line.points]
     for i in np.flatnonzero(reaches).tolist():
-        along, onward = steps[i - 1] / lengths[i - 1], steps[i] / lengths[i]
+        along, onward = arriving[i], leaving[i]
         inward = math.copysign(1.0, turns[i]) * np.array([-along[1], along[0]])
-        angles = np.linspace(0.0, abs(turns[i]), facet_count(turns[i]) + 1)[:, None]
+        angles = (
+            abs(turns[i]) * np.linspace(*halves.get(i, (0, 1)), facet_count(turns[i]) + 1)[:, None]
+        )
         offsets = np.sin(angles) * along + 2.0 * np.sin(0.5 * angles) ** 2 * inward
         pieces[i] = line.points[i] - reaches[i] * along + radii[i] * offsets
-        pieces[i][-1] = line.points[i] + reaches[i] * onward
+        if i in halves:
+            pieces[i][-1 if i else 0, 0] = 0.0
+        if not (i and i in halves):
+            pieces[i][-1] = line.points[i] + reaches[i] * onward
     sources = np.repeat(line.sources, [len(piece) for piece in pieces])
     return replace(line, points=np.vstack(pieces), sources=sources)
 

@@ -28,6 +28,7 @@ from flowstress.fem_examples.forging.files.upsetting import read_mesh_file
 from flowstress.fem_examples.forging.presses import PRESSES
 from flowstress.fem_examples.forging.presses.press import Stroke
 from flowstress.fem_examples.forging.remesher import first_mesh
+from flowstress.fem_examples.forging.seams import Seams
 from flowstress.fem_examples.forging.sizing import DEFAULT_DIVISIONS, MOST_DIVISIONS, Sizing
 from flowstress.plugin import Law
 from flowstress.plugin.settings import Setting
@@ -76,7 +77,9 @@ def read_case(root: Setting) -> ForgingCase:
         heated = heat.mode != "isothermal"
         enthalpy = Enthalpy(law, billet.reference_temperature) if heated else None
         billet = dataclasses.replace(billet, nodal={ORIGIN: billet.shape.points} | billet.nodal)
-        workpiece = transferred(billet, shape, enthalpy)
+        workpiece, seams = transferred(billet, shape, enthalpy), Seams(billet.laps)
+        seams.move(billet, workpiece)
+        workpiece = dataclasses.replace(workpiece, laps=seams.laps)
     chosen = "size" in mesh or "divisions" in mesh
     return ForgingCase(
         law,

@@ -33,7 +33,7 @@ class Tooling(NamedTuple):
     billet: np.ndarray
     operation: Setting
     ram: Die | None = None
-    """What a flat upper die is cut down to, if it is to slide in a container."""
+    """What a flat upper die is cut down to, if it is to slide in a container or on a mandrel."""
 
     @classmethod
     def of(
@@ -55,7 +55,7 @@ class Tooling(NamedTuple):
                 raise _drawn(operation[key], "this die passes by the billet", lines)
             dies.append(die.moved(-side * room))
         tooling = cls(dies[0], dies[1], billet, operation)
-        if faces[0] is None and faces[1] is not None and "stroke" in operation:
+        if faces[0] is None and faces[1] is not None:
             return tooling._replace(ram=tooling._fitted_ram())
         return tooling
 
@@ -111,9 +111,8 @@ class Tooling(NamedTuple):
         middle = self.billet[self.billet[:, 1].argmax()]
         opening = min(openings, key=shapely.Point(middle).distance)
         left, _, right, _ = opening.bounds
-        if right >= reach:
+        if left <= -reach and right >= reach:
             return None
-        left = -right if left <= 0.0 and self.billet[:, 0].min() >= 0.0 else left
         return Die.of(np.array([[left, level], [right, level]]), UPPER, np.ptp(self.billet))
 
     def _error(self, setting: Setting, cause: str, stroke: float) -> DrawnError:

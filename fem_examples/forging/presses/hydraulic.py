@@ -13,6 +13,8 @@ from flowstress.plugin.settings import Setting
 _STALLED_SPEED = 0.01
 # The force is held to this share of the limit.
 _TOLERANCE = 0.002
+# Shut dies are so stiff that even this share of the height may pass the limit.
+_LEAST_TRAVEL = 2e-5
 
 
 class Hydraulic(Press):
@@ -37,6 +39,8 @@ class Hydraulic(Press):
             return None
         if not crawling:
             return _motion(ram, travel, speed)
+        if travel < _LEAST_TRAVEL * self._stroke.first_height:
+            return _motion(ram, 0.0, speed)
         before = ram.force and ram.force * (self._slowest / ram.speed) ** trial.sensitivity
         share = ((1.0 - 0.5 * _TOLERANCE) * self._limit - before) / (trial.force - before)
         return _motion(ram, travel * min(max(share, 0.01), 0.95), self._slowest)
@@ -49,7 +53,7 @@ class Hydraulic(Press):
 
     def _stalled(self, ram: Ram) -> bool:
         at_limit = ram.force >= (1.0 - _TOLERANCE) * self._limit
-        return at_limit and math.isclose(ram.speed, self._slowest)
+        return bool(ram.held) or (at_limit and math.isclose(ram.speed, self._slowest))
 
     def _speed_for_limit(self, ram: Ram) -> float:
         if not self.yields or ram.force <= 0.0:

@@ -25,6 +25,8 @@ class Ram(NamedTuple):
     blow: int
     idle: float
     """The time since the dies last pressed."""
+    held: bool
+    """Whether the metal has been found to allow no further step."""
 
 
 class Motion(NamedTuple):
@@ -51,7 +53,10 @@ class Press(ABC):
         """This `fraction` of the longest step that its motion allows; None once it has done."""
 
     def revised(self, ram: Ram, trial: Ram) -> Motion | None:
-        """The step to take instead, if the press could not have gone from `ram` to `trial`."""
+        """The step to take instead, if the press could not have gone from `ram` to `trial`.
+
+        One that stays at the height of `ram` says that it is held there.
+        """
         return None
 
     def turns(self, ram: Ram) -> bool:
