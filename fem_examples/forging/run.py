@@ -51,6 +51,8 @@ class Upsetting(Process):
         press, aim = self._case.press, _HEATING_PER_STEP * self._case.step / DEFAULT_STEP
         if press.turns(self._forging.ram):
             self._fraction = _FIRST_FRACTION
+        if self._fraction < _SHORTEST_FRACTION:
+            raise Stopped(f"the steps have become too short to go on; {self._checks.worst_cell()}")
         failures = itertools.count(1)
         while True:
             motion = press.motion(self._forging.ram, self._fraction)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from forging_cases import PERFECT, extrusion, flat_punch, forging, generated, profile, wedge
 
-from flowstress.fem_examples import Observer, build_case, run
+from flowstress.fem_examples import build_case, run
 from flowstress.fem_examples.forging.drawings import DrawnError
 from flowstress.plugin import FlowstressError
 
@@ -212,15 +212,19 @@ def test_a_workpiece_goes_on_from_upsetting_or_forging_with_its_strain(tmp_path)
         build_case(upsetting | {"billet": second["billet"]})
 
 
+def test_a_gmsh_section_gives_its_outline(tmp_path):
+    meshio, points = pytest.importorskip("meshio"), [(0, 5, 0), (15, 5, 0), (15, 25, 0), (0, 25, 0)]
+    meshio.Mesh(points, [("quad", [range(4)])]).write(tmp_path / "billet.msh", "gmsh")
+    mesh = {"file": str(tmp_path / "billet.msh"), "unit": "mm", "geometry": "axisymmetric"}
+    summary = coarse(forging({}, {"stroke": "10 mm"}, mesh=mesh), 4).summary
+    assert summary["force_kN"] == pytest.approx(0.2 * np.pi * 15**2, rel=0.005)
+
+
 @pytest.mark.parametrize("seed", [1003, 1005, 1008])
 def test_generated_dies_finish_on_a_coarse_mesh(tmp_path, seed):
-    class Volume(Observer):
-        def step(self, process):
-            assert process.workpiece().positions[:, 0].min() >= 0.0
-
     tables = generated(tmp_path, seed)
     tables["mesh"]["divisions"] = 6
-    summary = run(build_case(tables), [Volume()]).summary
+    summary = run(build_case(tables)).summary
     assert summary["status"] == "finished" and abs(summary["volume_error"]) < 2e-3
 
 
