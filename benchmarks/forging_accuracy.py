@@ -7,7 +7,7 @@ import tomllib
 from pathlib import Path
 
 import numpy as np
-from forging_cases import extrusion, flat_punch, forging, wedge
+from forging_cases import extrusion, flat_punch, forging, square_extrusion, wedge
 from timing import SHARED
 
 from flowstress.fem_examples import build_case, run
@@ -55,10 +55,11 @@ def references(folder: Path) -> list[bool]:
         late = history["stroke_mm"] >= 1.0
         ratios = history["force_kN"][late] / history["stroke_mm"][late] / load
         met.append(show(f"Wedge of {angle:g}°, from half its depth", ratios, 0.03))
-    tables, load = extrusion(folder)
-    history = finished(tables)[1]
-    steady = history["force_kN"][history["stroke_mm"] >= 10.0]
-    met.append(show("Extrusion, from 10 to 20 mm", steady / load, 0.03))
+    for case in (extrusion, square_extrusion):
+        tables, load = case(folder)
+        history = finished(tables)[1]
+        steady = history["force_kN"][history["stroke_mm"] >= 0.5 * history["stroke_mm"][-1]]
+        met.append(show(f"{case.__name__}, from half its stroke", steady / load, 0.03))
     tables, load = flat_punch(folder)
     met.append(show("Flat punch", finished(tables)[1]["force_kN"][-1:] / load, 0.03))
     return met

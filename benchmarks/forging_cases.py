@@ -73,6 +73,13 @@ def extrusion(folder: Path, half_angle: float = 30.0) -> tuple[dict, float]:
     return forging({"width": 20, "height": 40, "length": 1000}, operation), load
 
 
+def square_extrusion(folder: Path) -> tuple[dict, float]:
+    """By half, through a smooth square die with a sharp edge; and the steady load in kN."""
+    operation = {"lower": profile(folder, [(5, -40), (5, 0), (10, 0), (10, 50)]), "stroke": "4 mm"}
+    load = 20.0 * SHEAR_STRENGTH * (1.0 + 0.5 * np.pi)
+    return forging({"width": 20, "height": 30, "length": 1000}, operation), load
+
+
 def flat_punch(folder: Path) -> tuple[dict, float]:
     """Prandtl's punch on a deep block, and its load at first flow in kN."""
     operation = {"upper": profile(folder, [(0, 0), (5, 0), (5, 20)]), "stroke": "0.1 mm"}

@@ -7,12 +7,6 @@ import gmsh
 
 from flowstress.fem_examples import simulate
 
-FLAT = """\
-billet = { diameter = "100 mm", height = "33 mm", temperature = "950 degC" }
-press = { reduction = 0.6, strain_rate = "1 / s" }
-dies = { friction = "sticking" }
-heat = { mode = "isothermal" }
-"""
 CHILLED = """\
 press = { reduction = 0.4, strain_rate = "0.1 / s" }
 dies = { friction = { shear = 0.3 }, temperature = "400 degC", heat_transfer = "5 kW / m^2 / K" }
@@ -49,8 +43,6 @@ def main(folder: Path) -> None:
             flush=True,
         )
 
-    for mesh in ("", "divisions = 40", "divisions = 60", "divisions = 80", 'geometry = "3d"'):
-        show("Flat", FLAT, mesh)
     for mesh in ("", "divisions = 40", 'geometry = "3d"'):
         show("Chilled", CHILLED + SIZES, mesh)
     for name, dimension in (("triangles", 2), ("tetrahedra", 3)):
