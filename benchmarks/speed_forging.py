@@ -19,8 +19,8 @@ from timing import SHARED, report
 
 from flowstress.fem_examples import build_case, run
 
-DIVISIONS, STEP = 10, 0.02
-"""Our set-up: `mesh.divisions` and `solver.step`."""
+DIVISIONS, REMESHING, STEP = 8, 0.5, 0.04
+"""The cheapest of 112 set-ups of `mesh.divisions`, `mesh.remeshing` and `solver.step`."""
 REFERENCE_LOADS = {2.0: 56.3, 3.0: 64.6, 4.0: 71.7, 5.0: 77.7, 6.0: 83.5, 7.0: 89.4}
 """kN at each stroke in mm, from fine meshes in CalculiX and code_aster, which agree within 0.3%."""
 TOLERANCE = 0.015
@@ -59,7 +59,8 @@ def time_ours(folder: Path) -> tuple[float, float]:
     profile = folder / "punch.csv"
     profile.write_text(f"x_mm,z_mm,fillet_mm\n0,0,0\n{SPHERE},0,{SPHERE}\n{SPHERE},40,0\n")
     text = (SHARED / "cases/sphere-punch.toml").read_text().replace("dies/sphere.csv", str(profile))
-    text += f"\n[mesh]\ndivisions = {DIVISIONS}\n[solver]\nstep = {STEP}\n"
+    text += f"\n[mesh]\ndivisions = {DIVISIONS}\nremeshing = {REMESHING}\n"
+    text += f"[solver]\nstep = {STEP}\n"
     (folder / "case.toml").write_text(text)
     tables = tomllib.loads(text)
 
@@ -82,3 +83,10 @@ if __name__ == "__main__":
             our_solve, our_whole = time_ours(Path(scratch))
             report("Sphere punch within 1.5%, the solve", our_solve, "code_aster", solve, 10)
             report("Sphere punch within 1.5%, the whole command", our_whole, "code_aster", whole)
+            for name in ("spike", "cup", "disc"):
+                command = ["flowstress", "simulate", SHARED / f"cases/{name}.toml", "-o", name]
+                started = time.perf_counter()
+                subprocess.run(command, cwd=scratch, check=True, capture_output=True)
+                report(
+                    f"`{name}.toml` on defaults, the whole command", time.perf_counter() - started
+                )
