@@ -3,11 +3,12 @@
 import itertools
 import sys
 import tempfile
+import tomllib
 from pathlib import Path
 
 from timing import SHARED
 
-from flowstress.fem_examples import simulate
+from flowstress.fem_examples import build_case, run
 from flowstress.training import fit
 
 FRICTIONS = ('"none"', "{ coulomb = 0.2 }", "{ shear = 0.3 }", '"sticking"')
@@ -37,8 +38,8 @@ def main(folder: Path) -> int:
             )
         summaries = []
         for conditions in itertools.product(temperatures, RATES, FRICTIONS):
-            (folder / "case.toml").write_text(CASE.format(name, *conditions))
-            summaries.append(simulate(folder / "case.toml", folder / "out").summary)
+            tables = tomllib.loads(CASE.format(folder / name if strain else name, *conditions))
+            summaries.append(run(build_case(tables)).summary)
             if summaries[-1]["message"]:
                 stopped += 1
                 print(name, *conditions, summaries[-1]["message"])

@@ -34,6 +34,8 @@ EVERY_ARRANGEMENT = pytest.mark.parametrize("arrange", ARRANGEMENTS, ids=lambda 
 
 
 def save(files, folder, saving):
+    # Three folders up may name a condition, and a temporary one may chance to hold "954c".
+    folder = folder / "lab" / "tests" / "data"
     for name, sheets in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         if saving is None:
