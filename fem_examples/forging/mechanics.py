@@ -167,6 +167,10 @@ class Mechanics:
         density += self.project.at_points(self.mean_stress) ** 2 / (2.0 * bulk)
         return self._body.total(density * self.material.volumes)
 
+    def drift(self, pointwise: dict[str, np.ndarray]) -> np.ndarray:
+        """The change of volume that neither heat nor pressure accounts for. It sums to nothing."""
+        return determinant(self.material.deformation) - 1.0 - pointwise["dilatation"]
+
     def volume_changes(self) -> tuple[float, float, float]:
         """The relative change of volume, its thermal part, and what the pressure leaves over."""
         volumes, total = self.material.volumes, self._body.total
@@ -174,7 +178,7 @@ class Mechanics:
         changes = (
             ratio - 1.0,
             self._swelling(self.material.temperatures()) - 1.0,
-            ratio - 1.0 - self.pointwise()["dilatation"],
+            self.drift(self.pointwise()),
         )
         whole, thermal, error = (total(change * volumes) / total(volumes) for change in changes)
         return whole, thermal, error

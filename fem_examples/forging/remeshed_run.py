@@ -51,7 +51,7 @@ class RemeshedForging(Upsetting):
     def advance(self) -> None:
         if not self._fresh:
             inspection = self._inspect()
-            if max(inspection.wear().values()) * self._sizing.frequency >= 1.0:
+            if inspection.wear() * self._sizing.frequency >= 1.0:
                 self._remesh(inspection)
         super().advance()
         self._fresh = False

@@ -1,4 +1,4 @@
-"""When a forging needs a new mesh, and that mesh. It works on the whole workpiece, on one rank."""
+"""When a forging needs a new mesh, and that mesh. It works on the whole workpiece."""
 
 import dataclasses
 import functools
@@ -64,8 +64,10 @@ class Inspection:
         flow_stress = workpiece.nodal["flow_stress"][self.mesh.cells].mean(axis=1)
         self.power = flow_stress * workpiece.pointwise["plastic_strain_rate"][:, 0]
 
-    def wear(self) -> dict[str, float]:
-        """By each cause, from 0 for a new mesh to 1 for one that is worn out."""
+    def wear(self) -> float:
+        """By its worst cause, from 0 for a new mesh to 1 for one that is worn out."""
+        if len(self._welded[1]):
+            return np.inf
         mesh, outline = self.mesh, self._outline
         qualities, first, lengths = mesh.qualities, self.first_qualities, edge_lengths(outline)
         loss = np.log(first / qualities)
@@ -75,18 +77,15 @@ class Inspection:
         more = ((mesh.sizes / wanted[mesh.cells].mean(axis=1)) ** mesh.dimension - 2.0).clip(0.0)
         middles = 0.5 * (outline + np.roll(outline, -1, axis=0))
         cut = -self.dies.nearest(middles, self.height).gap / np.maximum(lengths, along)
-        return {
-            "distortion": max(
-                np.max(loss / np.log(first / np.minimum(_WORST_QUALITY, 0.5 * first))),
-                np.average(loss, weights=work) / -np.log(_MEAN_QUALITY),
-            ),
-            "coarseness": max(
-                np.log(np.max(lengths / along) / 1.4) / np.log(_TOO_LONG / 1.4),
-                more.mean() / _MORE_CELLS,
-            ),
-            "cutting": 2.0 * cut.max() / _CUT - 1.0,
-            "lap": np.inf if len(self._welded[1]) else 0.0,
-        }
+        distortion = max(
+            np.max(loss / np.log(first / np.minimum(_WORST_QUALITY, 0.5 * first))),
+            np.average(loss, weights=work) / -np.log(_MEAN_QUALITY),
+        )
+        coarseness = max(
+            np.log(np.max(lengths / along) / 1.4) / np.log(_TOO_LONG / 1.4),
+            more.mean() / _MORE_CELLS,
+        )
+        return max(distortion, coarseness, 2.0 * cut.max() / _CUT - 1.0)
 
     @property
     def laps(self) -> np.ndarray:

@@ -12,7 +12,6 @@ import numpy as np
 
 from flowstress.fem_examples.common import coverage
 from flowstress.fem_examples.common.body import Body
-from flowstress.fem_examples.common.fields import determinant
 from flowstress.fem_examples.common.workpiece import STATE_COLUMNS, Workpiece
 from flowstress.fem_examples.forging.case import ForgingCase
 from flowstress.fem_examples.forging.contact import Touch
@@ -78,7 +77,7 @@ class Forging:
         )
         self.refresh()
         self._pointwise = mechanics.pointwise()
-        self._pointwise["drift"] = self._drift(self._pointwise)
+        self._pointwise["drift"] = mechanics.drift(self._pointwise)
         self.cellwise |= {name: x.reshape(by_cell) for name, x in self._pointwise.items()}
         self._take_up_load(given)
 
@@ -213,16 +212,12 @@ class Forging:
         mean = body.total(volumes * change[: body.owned]) / body.total(volumes)
         return max(_SHARE_OF_LARGEST_CHANGE * body.largest(change), mean)
 
-    def _drift(self, pointwise: dict[str, np.ndarray]) -> np.ndarray:
-        """The change of volume that neither heat nor pressure accounts for. It sums to nothing."""
-        return determinant(self.mechanics.material.deformation) - 1.0 - pointwise["dilatation"]
-
     def _work(self, loads: dict[str, np.ndarray], touch: Touch) -> _Work:
         mechanics, nodes = self.mechanics, self.mechanics.contact.nodes
         material = mechanics.material
         old, new = self._pointwise, mechanics.pointwise()
         mean = {name: 0.5 * (old[name] + new[name]) for name in new}
-        new["drift"] = self._drift(new)
+        new["drift"] = mechanics.drift(new)
         flow = material.trial.plastic_work / np.maximum(new["von_mises"], np.finfo(float).tiny)
         friction = 0.5 * (self.nodal["friction_force"] + loads["friction_force"])[nodes]
         return _Work(

@@ -44,6 +44,15 @@ def read_solver(root: Setting) -> tuple[float, str]:
     return step.number(), linear
 
 
+def read_radii(billet: Setting, across: str = "diameter") -> tuple[float, float]:
+    """The inner and the outer, in mm."""
+    outer = 0.5 * billet[across].positive("mm")
+    inner = 0.5 * read_not_negative(billet.get("bore", "0 mm"), "mm")
+    if inner >= outer:
+        raise billet["bore"].error("must be less than the diameter")
+    return inner, outer
+
+
 def read_guided(billet: Setting) -> bool:
     return billet.get("support", "free").choice(["free", "guided"]) == "guided"
 

@@ -8,7 +8,6 @@ import shapely
 from flowstress.fem_examples.common.case import (
     check_heat_counts_once,
     read_length_unit,
-    read_not_negative,
     read_solid_temperature,
 )
 from flowstress.fem_examples.common.enthalpy import Enthalpy
@@ -40,7 +39,8 @@ _SIZES = {"axisymmetric": ("diameter", "bore", "height"), "plane-strain": ("widt
 def read_case(root: Setting) -> ForgingCase:
     root.table("kind", "material", "billet", "operation", "dies", "heat", "mesh", "solver")
     operation = _only_operation(root["operation"])
-    dies = _overridden(root.get("dies", {}).table(*conditions.DIE_KEYS), operation)
+    shared = root.get("dies", {}).table(*conditions.DIE_KEYS)
+    dies = _Overridden(shared.value, shared.file, shared.key, operation)
     step, linear_solver = conditions.read_solver(root)
     heat = conditions.read_heat(root["heat"], dies)
     law, friction = conditions.read_material(root, heat), conditions.read_friction(dies["friction"])
@@ -133,10 +133,6 @@ class _Overridden(Setting):
         return self.other[key] if self.other and key in self.other else super().get(key, default)
 
 
-def _overridden(dies: Setting, operation: Setting) -> Setting:
-    return _Overridden(dies.value, dies.file, dies.key, operation)
-
-
 def _read_billet(
     billet: Setting, mesh: Setting, law: Law, symmetric: bool
 ) -> tuple[Workpiece, np.ndarray]:
@@ -187,10 +183,7 @@ def _read_outline(billet: Setting, plane: bool) -> np.ndarray:
 
 
 def _rectangle(billet: Setting, plane: bool, symmetric: bool) -> np.ndarray:
-    outer = 0.5 * billet["width" if plane else "diameter"].positive("mm")
-    inner = 0.5 * read_not_negative(billet.get("bore", "0 mm"), "mm")
-    if inner >= outer:
-        raise billet["bore"].error("must be less than the diameter")
+    inner, outer = conditions.read_radii(billet, "width" if plane else "diameter")
     inner, height = -outer if plane and not symmetric else inner, billet["height"].positive("mm")
     return np.array([[inner, 0.0], [outer, 0.0], [outer, height], [inner, height]])
 

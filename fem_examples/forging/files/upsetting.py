@@ -7,7 +7,6 @@ from flowstress.fem_examples.common.case import (
     check_heat_counts_once,
     read_length_unit,
     read_mesh_choice,
-    read_not_negative,
     read_solid_temperature,
 )
 from flowstress.fem_examples.common.gmsh import read_gmsh
@@ -90,10 +89,7 @@ def _read_workpiece(billet: Setting, mesh: Setting, law: Law) -> Workpiece:
 
 def _read_round_billet(billet: Setting, mesh: Setting, friction: Friction) -> shapes.Shape:
     mesh.table("geometry", "size", "divisions", "file")
-    outer, height = 0.5 * billet["diameter"].positive("mm"), billet["height"].positive("mm")
-    inner = 0.5 * read_not_negative(billet.get("bore", "0 mm"), "mm")
-    if inner >= outer:
-        raise billet["bore"].error("must be less than the diameter")
+    (inner, outer), height = conditions.read_radii(billet), billet["height"].positive("mm")
     choice = read_mesh_choice(mesh, outer - inner, DEFAULT_DIVISIONS)
     try:
         return meshing.round_billet(inner, outer, height, choice, friction.grips)
